@@ -1,0 +1,114 @@
+"""What every exact answer offers. The verdict, the plots and the reports know no more than this."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from bayestwin import validate
+from bayestwin.arrays import Floats, Seed, Shapes, Values, scalar_names
+from bayestwin.errors import InputError
+
+# A frozen SciPy distribution, or an object with the same mean, std, support, cdf, sf and ppf,
+# and either pdf or pmf. SciPy has no public type for it.
+type Marginal = Any
+
+# Normal scores stop here: the chance beyond is 6e-16, which is a CDF's own rounding error.
+LARGEST_SCORE = 8.0
+
+
+class Law(Protocol):
+    """An exact distribution over named variables: a posterior or a predictive."""
+
+    kind: ClassVar[str] = "predictive"
+
+    @property
+    def shapes(self) -> Shapes:
+        """Each variable's shape, such as `{"beta": (2,), "sigma2": ()}`."""
+
+    def marginal(self, name: str) -> Marginal:
+        """The distribution of one scalar, such as `beta[1]`."""
+
+    def sample(self, size: int | tuple[int, ...], seed: Seed = None) -> dict[str, Floats]:
+        """Independent exact draws. `size=(4, 1000)` gives what `check` takes."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The scalars to report on. A symmetric matrix lists one triangle."""
+        return tuple(name for item in self.shapes.items() for name in scalar_names(*item))
+
+    @property
+    def labels(self) -> Mapping[str, str]:
+        """The user's own word for a scalar, such as `{"beta[1]": "height"}`."""
+        return {}
+
+    def joint_scores(self, values: Values) -> dict[str, Floats]:
+        """Map draws to scores that are independent N(0, 1) if, and only if, they follow this law.
+
+        Each score comes from one conditional CDF, and its key is the scalar it is mostly about.
+        `values` holds arrays shaped `(..., *shape)`, and each score is shaped `(...)`. Empty
+        when the marginals say everything.
+        """
+        return {}
+
+    def interval(self, name: str, prob: float = 0.95) -> tuple[float, float]:
+        """The equal-tailed credible interval."""
+        tail = (1 - validate.probability(prob, "prob")) / 2
+        low, high = self.marginal(name).ppf([tail, 1 - tail])
+        return float(low), float(high)
+
+
+class Posterior(Law, Protocol):
+    """A law of parameters. Each also has `predictive(...)` and `update(...)`, in its own terms."""
+
+    kind: ClassVar[str] = "posterior"
+
+    @property
+    def log_evidence(self) -> float | None:
+        """The log probability of the data under the prior; None if the prior is improper."""
+
+    def logpdf(self, values: Values) -> Floats:
+        """The normalised joint log density, at arrays shaped `(..., *shape)`."""
+
+    def mode(self) -> dict[str, Floats]:
+        """The MAP: where `logpdf` is largest. Raises NoAnswerError if there is no one such point."""
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A maximum-likelihood estimate.
+
+    Attributes:
+        values: the estimate of each scalar, by name.
+        standard_errors: from the Fisher information; NaN where that does not apply.
+        note: what is unusual about it, such as lying on a boundary.
+    """
+
+    values: Mapping[str, float]
+    standard_errors: Mapping[str, float]
+    note: str = ""
+
+    def interval(self, name: str, prob: float = 0.95) -> tuple[float, float]:
+        """The Wald confidence interval."""
+        require_name(name, tuple(self.values))
+        reach = special.ndtri((1 + validate.probability(prob, "prob")) / 2)
+        margin = float(reach * self.standard_errors[name])
+        return self.values[name] - margin, self.values[name] + margin
+
+
+def require_name(name: str, names: tuple[str, ...]) -> None:
+    if name not in names:
+        shown = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
+        raise InputError(f"There is no quantity called {name!r}. There are: {shown}.")
+
+
+def normal_scores(chances: ArrayLike) -> Floats:
+    """Φ⁻¹ of CDF values, kept finite."""
+    return np.asarray(np.clip(special.ndtri(chances), -LARGEST_SCORE, LARGEST_SCORE))
+
+
+def as_shape(size: int | tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(validate.whole(length, "size") for length in np.atleast_1d(size))

@@ -1,0 +1,34 @@
+"""Array types, and the names of the scalars inside named arrays."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+type Floats = NDArray[np.float64]
+type Shapes = Mapping[str, tuple[int, ...]]
+type Values = Mapping[str, ArrayLike]
+type Seed = int | np.random.Generator | None
+
+
+def scalar_names(variable: str, shape: tuple[int, ...]) -> tuple[str, ...]:
+    """`beta[0]`, `beta[1]`, ... in C order; a scalar keeps its own name."""
+    if not shape:
+        return (variable,)
+    return tuple(f"{variable}[{','.join(map(str, index))}]" for index in np.ndindex(shape))
+
+
+def split_name(name: str) -> tuple[str, tuple[int, ...]]:
+    """`cov[0,1]` as `("cov", (0, 1))`. A name with no numeric index comes back whole."""
+    variable, _, rest = name.partition("[")
+    parts = rest.removesuffix("]").split(",")
+    if rest.endswith("]") and all(part.strip().isdecimal() for part in parts):
+        return variable, tuple(int(part) for part in parts)
+    return name, ()
+
+
+def pick(values: Mapping[str, Any], name: str) -> Floats:
+    """The scalar called `name`, from arrays whose last axes are their variables' own."""
+    variable, index = split_name(name)
+    return np.asarray(values[variable], dtype=float)[(..., *index)]

@@ -1,0 +1,132 @@
+"""Priors as plain, checked data. They hold no formula, so both twins may read them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from bayestwin import validate
+from bayestwin.arrays import Floats
+from bayestwin.errors import InputError
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Arrays are kept as tuples, so a prior can be compared, hashed and printed as it is typed."""
+
+    def _check(self, **checks: Callable[[Any, str], Any]) -> None:
+        for field, check in checks.items():
+            checked = check(getattr(self, field), f"The {type(self).__name__} prior's {field}")
+            object.__setattr__(self, field, _frozen(checked))
+
+    def __str__(self) -> str:
+        pairs = (f"{field.name}={_typed(getattr(self, field.name))}" for field in fields(self))
+        return f"{type(self).__name__}({', '.join(pairs)})"
+
+
+@dataclass(frozen=True)
+class Beta(Prior):
+    """θ has density ∝ θ^(alpha − 1) (1 − θ)^(beta − 1)."""
+
+    alpha: float
+    beta: float
+
+    def __post_init__(self) -> None:
+        self._check(alpha=validate.positive, beta=validate.positive)
+
+
+@dataclass(frozen=True)
+class TruncatedNormal(Prior):
+    """N(mean, sd²) cut to [0, 1]."""
+
+    mean: float
+    sd: float
+
+    def __post_init__(self) -> None:
+        self._check(mean=validate.number, sd=validate.positive)
+
+
+@dataclass(frozen=True)
+class Normal(Prior):
+    """location ~ N(mean, cov), for known σ. `cov` is a variance or a full matrix."""
+
+    mean: Any
+    cov: Any
+
+    def __post_init__(self) -> None:
+        self._check(mean=_number_or_vector, cov=_variance_or_matrix)
+
+
+@dataclass(frozen=True)
+class NormalInverseGamma(Prior):
+    """location | σ² ~ N(mean, σ²·cov) and σ² ~ InverseGamma(shape, scale)."""
+
+    mean: Any
+    cov: Any
+    shape: float
+    scale: float
+
+    def __post_init__(self) -> None:
+        self._check(mean=_number_or_vector, cov=_variance_or_matrix)
+        self._check(shape=validate.positive, scale=validate.positive)
+
+
+@dataclass(frozen=True)
+class Jeffreys(Prior):
+    """p(location, σ²) ∝ 1/σ². Improper, free of units, and it reproduces least squares."""
+
+
+@dataclass(frozen=True)
+class Flat(Prior):
+    """Uniform in location and σ, as in a Stan model with no priors. Improper."""
+
+
+def require_kind(prior: object, kinds: tuple[type[Prior], ...], model: str) -> None:
+    if not isinstance(prior, kinds):
+        accepted = " or ".join(kind.__name__ for kind in kinds)
+        raise InputError(f"The {model} model takes a {accepted} prior, not {prior}.")
+
+
+def require_location_prior(prior: object, sigma: float | None, model: str) -> float | None:
+    """Check that a prior on location and noise fits what is known of σ, and return σ."""
+    require_kind(prior, (Normal, NormalInverseGamma, Jeffreys, Flat), model)
+    if isinstance(prior, Normal) and sigma is None:
+        raise InputError(
+            "A Normal prior is for known noise: give sigma, or use NormalInverseGamma."
+        )
+    if isinstance(prior, NormalInverseGamma) and sigma is not None:
+        raise InputError("A NormalInverseGamma prior is for unknown noise: leave out sigma.")
+    return None if sigma is None else validate.positive(sigma, "sigma")
+
+
+def sized(mean: Any, cov: Any, size: int) -> tuple[Floats, Floats]:
+    """A prior's mean and covariance, written out for `size` parameters."""
+    means, covs = np.asarray(mean, dtype=float), np.asarray(cov, dtype=float)
+    for label, array in (("mean", means), ("matrix", covs)):
+        if array.ndim and len(array) != size:
+            raise InputError(
+                f"The prior's {label} is for {len(array)} parameters, but the model has {size} "
+                "(an intercept counts)."
+            )
+    return means * np.ones(size), covs if covs.ndim else covs * np.eye(size)
+
+
+def _number_or_vector(value: Any, name: str) -> float | Floats:
+    array = validate.numbers(value, name)
+    return validate.vector(array, name) if array.ndim else float(array)
+
+
+def _variance_or_matrix(value: Any, name: str) -> float | Floats:
+    array = validate.numbers(value, name)
+    return validate.covariance(array, name) if array.ndim else validate.positive(array, name)
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(_frozen(item) for item in value) if np.ndim(value) else float(value)
+
+
+def _typed(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(_typed(item) for item in value)}]"
+    return repr(value).removesuffix(".0")

@@ -1,0 +1,144 @@
+"""Lists, arrays and pandas objects to checked arrays. Both twins take their data through here."""
+
+from typing import Any
+
+import numpy as np
+
+from bayestwin import limits
+from bayestwin.arrays import Floats
+from bayestwin.errors import InputError
+
+
+def refuse_where(bad: Any, array: Any, name: str, reason: str) -> None:
+    """Raise at the first entry marked `bad`, naming its place and its value."""
+    if np.any(bad):
+        index = np.unravel_index(np.argmax(bad), np.shape(bad))
+        place = f"{name}[{', '.join(str(i) for i in index)}]" if index else name
+        raise InputError(f"{place} is {array[index]}: {reason}.")
+
+
+def numbers(values: Any, name: str) -> Floats:
+    """Finite real numbers of any shape. A float array is not copied."""
+    if np.ma.is_masked(values):
+        raise InputError(f"{name} has masked entries: drop or fill them first.")
+    try:
+        raw = np.asarray(values)
+        # Casting would drop an imaginary part, or turn dates into nanoseconds, in silence.
+        if raw.dtype.kind in "cmM":
+            raise TypeError(f"it holds {raw.dtype}")
+        array = raw.astype(np.float64, copy=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must hold real numbers only ({error}).") from None
+    if array.ndim:
+        limits.require_at_most(len(array), limits.MAX_ROWS, f"rows in {name}")
+    # The extremes carry any NaN, and need no array the size of the data.
+    largest = max(abs(array.min(initial=0.0)), abs(array.max(initial=0.0)))
+    if not largest <= limits.MAX_MAGNITUDE:
+        refuse_where(np.isnan(array), array, name, "a missing value cannot be used")
+        too_large = np.abs(array) > limits.MAX_MAGNITUDE
+        refuse_where(too_large, array, name, f"values must be within ±{limits.MAX_MAGNITUDE:g}")
+    return array
+
+
+def number(value: Any, name: str) -> float:
+    array = numbers(value, name)
+    if array.ndim:
+        raise InputError(f"{name} must be one number, not an array of shape {array.shape}.")
+    return float(array)
+
+
+def positive(value: Any, name: str) -> float:
+    checked = number(value, name)
+    if checked <= 0:
+        raise InputError(f"{name} must be above 0, not {checked:g}.")
+    return checked
+
+
+def probability(value: Any, name: str) -> float:
+    checked = number(value, name)
+    if not 0 < checked < 1:
+        raise InputError(f"{name} must lie between 0 and 1, not {checked:g}.")
+    return checked
+
+
+def whole(value: Any, name: str, *, least: int = 0, most: int = limits.MAX_ROWS) -> int:
+    checked = number(value, name)
+    if not checked.is_integer() or not least <= checked <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value}.")
+    return int(checked)
+
+
+def vector(values: Any, name: str) -> Floats:
+    """One value a row. A table of one column counts."""
+    array = numbers(values, name)
+    if array.ndim == 2 and array.shape[1] == 1:
+        return array[:, 0]
+    if array.ndim != 1:
+        raise InputError(f"{name} must be one column of values, but its shape is {array.shape}.")
+    return array
+
+
+def matrix(values: Any, name: str) -> Floats:
+    """Rows by columns. A vector is one column."""
+    array = numbers(values, name)
+    if array.ndim == 1:
+        return array[:, None]
+    if array.ndim != 2:
+        raise InputError(f"{name} must be rows by columns, but its shape is {array.shape}.")
+    limits.require_at_most(array.shape[1], limits.MAX_PREDICTORS, f"columns in {name}")
+    return array
+
+
+def flips(values: Any, name: str = "flips") -> Floats:
+    array = vector(values, name)
+    refuse_where((array != 0) & (array != 1), array, name, "a flip must be 0 or 1")
+    return array
+
+
+def design(X: Any, y: Any) -> tuple[Floats, Floats]:
+    """Predictors and a response that belong together, row for row."""
+    predictors, response = matrix(X, "X"), vector(y, "y")
+    if len(predictors) != len(response):
+        raise InputError(f"X has {len(predictors):,} rows but y has {len(response):,}.")
+    if hasattr(X, "iloc") and hasattr(y, "iloc") and not X.index.equals(y.index):
+        raise InputError("X and y have different indexes, so their rows may not belong together.")
+    return predictors, response
+
+
+def column_names(table: Any) -> tuple[str, ...] | None:
+    """The names that a pandas object carries, if any."""
+    if hasattr(table, "columns"):
+        return tuple(str(column) for column in table.columns)
+    name = getattr(table, "name", None)
+    return None if name is None else (str(name),)
+
+
+def new_rows(X_new: Any, width: int, names: tuple[str, ...] | None = None) -> Floats:
+    """More rows for a model of `width` predictors. Named columns are matched by name."""
+    given = column_names(X_new) if hasattr(X_new, "columns") else None
+    array = numbers(X_new, "X_new")
+    if array.ndim < 2:
+        array = array.reshape(-1, 1) if width == 1 else array.reshape(1, -1)
+    if array.ndim != 2 or array.shape[1] != width:
+        raise InputError(f"The new rows need {width} columns, but their shape is {array.shape}.")
+    if names is None or given is None or given == names:
+        return array
+    if sorted(given) != sorted(names):
+        raise InputError(f"The new rows have the columns {given}, but the model has {names}.")
+    return array[:, [given.index(name) for name in names]]
+
+
+def covariance(values: Any, name: str) -> Floats:
+    """A symmetric, positive definite matrix."""
+    array = numbers(values, name)
+    if array.ndim != 2 or array.shape[0] != array.shape[1]:
+        raise InputError(f"{name} must be a variance or a square matrix, not shape {array.shape}.")
+    sds = np.sqrt(np.abs(np.diag(array)))
+    # A matrix that came from an inverse is symmetric only to about half the digits.
+    if np.any(np.abs(array - array.T) > np.sqrt(np.finfo(float).eps) * np.outer(sds, sds)):
+        raise InputError(f"{name} must be symmetric.")
+    try:
+        np.linalg.cholesky(array)
+    except np.linalg.LinAlgError:
+        raise InputError(f"{name} must be positive definite.") from None
+    return np.asarray((array + array.T) / 2)

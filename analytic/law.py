@@ -74,7 +74,7 @@ class Posterior(Law, Protocol):
         """The normalised joint log density, at arrays shaped `(..., *shape)`."""
 
     def mode(self) -> dict[str, Floats]:
-        """The MAP: where `logpdf` is largest. Raises NoAnswerError if there is no one such point."""
+        """The MAP: where `logpdf` is largest. NoAnswerError if there is no one such point."""
 
 
 @dataclass(frozen=True, eq=False)

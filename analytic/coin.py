@@ -1,0 +1,175 @@
+"""The coin: flips ~ Bernoulli(θ), with h heads and t tails.
+
+    θ ~ Beta(a, b)           ⇒  θ | flips ~ Beta(a + h, b + t)
+                                p(flips) = B(a + h, b + t) / B(a, b)
+    θ ~ N(m, s²) on [0, 1]   ⇒  p(θ | flips) ∝ θ^h (1 − θ)^t exp(−(θ − m)² / 2s²), by quadrature
+
+The evidence is that of the sequence, with no binomial coefficient.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import optimize, special, stats
+
+from bayestwin import priors, validate
+from bayestwin.analytic import quadrature
+from bayestwin.analytic.law import Estimate, Marginal, Posterior, as_shape, require_name
+from bayestwin.analytic.single import OneValue
+from bayestwin.arrays import Floats, Seed, Shapes, Values, pick
+from bayestwin.errors import NoAnswerError
+from bayestwin.limits import MAX_TRIALS
+
+type CoinPrior = priors.Beta | priors.TruncatedNormal
+
+
+@dataclass(frozen=True)
+class CoinPosterior(Posterior):
+    prior: CoinPrior
+    heads: int
+    tails: int
+
+    @cached_property
+    def _form(self) -> "_Conjugate | _Numerical":
+        if isinstance(self.prior, priors.Beta):
+            return _Conjugate(self.prior.alpha + self.heads, self.prior.beta + self.tails)
+        return _Numerical(self.prior, self.heads, self.tails)
+
+    @property
+    def shapes(self) -> Shapes:
+        return {"theta": ()}
+
+    @property
+    def log_evidence(self) -> float:
+        return self._form.log_mass - replace(self, heads=0, tails=0)._form.log_mass
+
+    def marginal(self, name: str = "theta") -> Marginal:
+        require_name(name, self.names)
+        return self._form.distribution
+
+    def logpdf(self, values: Values) -> Floats:
+        return np.asarray(self.marginal().logpdf(pick(values, "theta")))
+
+    def sample(self, size: int | tuple[int, ...], seed: Seed = None) -> dict[str, Floats]:
+        generator = np.random.default_rng(seed)
+        return {"theta": self.marginal().rvs(size=as_shape(size), random_state=generator)}
+
+    def mode(self) -> dict[str, Floats]:
+        return {"theta": np.array(self._form.mode)}
+
+    def predictive(self, trials: int = 1) -> OneValue:
+        """The count of heads in the next `trials` flips, averaged over the whole posterior."""
+        return OneValue(
+            self._form.count(validate.whole(trials, "trials", least=1, most=MAX_TRIALS))
+        )
+
+    def update(self, flips: ArrayLike) -> "CoinPosterior":
+        heads, tails = _count(flips)
+        return replace(self, heads=self.heads + heads, tails=self.tails + tails)
+
+
+def posterior(flips: ArrayLike, *, prior: CoinPrior) -> CoinPosterior:
+    priors.require_kind(prior, (priors.Beta, priors.TruncatedNormal), "coin")
+    return CoinPosterior(prior, *_count(flips))
+
+
+def mle(flips: ArrayLike) -> Estimate:
+    """θ̂ = h / n, with standard error √(θ̂ (1 − θ̂) / n)."""
+    heads, tails = _count(flips)
+    if heads + tails == 0:
+        raise NoAnswerError("With no flips, every θ is as likely as any other: there is no MLE.")
+    theta = heads / (heads + tails)
+    if heads == 0 or tails == 0:
+        note = "The MLE is on the boundary, where it has no standard error."
+        return Estimate({"theta": theta}, {"theta": np.nan}, note)
+    return Estimate({"theta": theta}, {"theta": (theta * (1 - theta) / (heads + tails)) ** 0.5})
+
+
+def bayes_factor(flips: ArrayLike, prior: CoinPrior, against: CoinPrior) -> float:
+    """How many times more probable the flips are under `prior` than under `against`."""
+    first, second = (posterior(flips, prior=each).log_evidence for each in (prior, against))
+    return float(np.exp(first - second))
+
+
+def _count(flips: ArrayLike) -> tuple[int, int]:
+    checked = validate.flips(flips)
+    heads = int(np.count_nonzero(checked))
+    return heads, len(checked) - heads
+
+
+@dataclass(frozen=True)
+class _Conjugate:
+    a: float
+    b: float
+
+    @cached_property
+    def distribution(self) -> Marginal:
+        return stats.beta(self.a, self.b)
+
+    @property
+    def log_mass(self) -> float:
+        return float(special.betaln(self.a, self.b))
+
+    @property
+    def mode(self) -> float:
+        if self.a > 1 and self.b > 1:
+            return (self.a - 1) / (self.a + self.b - 2)
+        if self.a == self.b == 1:
+            raise NoAnswerError("The posterior is uniform, so it has no mode.")
+        if self.a < 1 and self.b < 1:
+            raise NoAnswerError("The posterior rises without bound at both 0 and 1: no one mode.")
+        return float(self.a > self.b)
+
+    def count(self, trials: int) -> Marginal:
+        return stats.betabinom(trials, self.a, self.b)
+
+
+@dataclass(frozen=True)
+class _Numerical:
+    prior: priors.TruncatedNormal
+    heads: int
+    tails: int
+
+    def _log_density(self, theta: Floats) -> Floats:
+        likelihood = special.xlogy(self.heads, theta) + special.xlog1py(self.tails, -theta)
+        # Measured from the prior's own peak, so that a mean far outside [0, 1] cancels exactly.
+        peak = min(max(self.prior.mean, 0.0), 1.0)
+        penalty = (theta - peak) * ((theta - peak) + 2 * (peak - self.prior.mean))
+        return np.asarray(likelihood - penalty / (2 * self.prior.sd**2))
+
+    @cached_property
+    def mode(self) -> float:
+        """The log density is concave, so its slope changes sign at most once."""
+
+        def slope(theta: float) -> float:
+            pull = (self.prior.mean - theta) / self.prior.sd**2
+            return self.heads / theta - self.tails / (1 - theta) + pull
+
+        low, high = 1e-200, float(np.nextafter(1, 0))
+        if slope(low) <= 0:
+            return 0.0
+        if slope(high) >= 0:
+            return high if self.tails else 1.0
+        return float(optimize.brentq(slope, low, high, xtol=low, maxiter=2000))
+
+    @cached_property
+    def _table(self) -> quadrature.Quadrature:
+        return quadrature.around_mode(self._log_density, self.mode, (0.0, 1.0))
+
+    @property
+    def distribution(self) -> Marginal:
+        return self._table.distribution
+
+    @property
+    def log_mass(self) -> float:
+        return self._table.log_mass
+
+    def count(self, trials: int) -> Marginal:
+        counts = np.arange(trials + 1)
+        table = self._table
+        chances = np.array(
+            [table.weights @ stats.binom.pmf(k, trials, table.nodes) for k in counts]
+        )
+        return stats.rv_discrete(values=(counts, chances))()

@@ -1,0 +1,25 @@
+"""The coin in PyMC: θ ~ prior, and each flip ~ Bernoulli(θ)."""
+
+from typing import Any
+
+import pymc as pm
+from numpy.typing import ArrayLike
+
+from bayestwin import priors, validate
+
+
+def model(flips: ArrayLike, *, prior: priors.Prior) -> pm.Model:
+    priors.require_kind(prior, (priors.Beta, priors.TruncatedNormal), "coin")
+    outcomes = validate.flips(flips)
+    with pm.Model() as twin:
+        if isinstance(prior, priors.Beta):
+            theta = pm.Beta("theta", alpha=prior.alpha, beta=prior.beta)
+        elif isinstance(prior, priors.TruncatedNormal):
+            theta = pm.TruncatedNormal("theta", mu=prior.mean, sigma=prior.sd, lower=0, upper=1)
+        pm.Bernoulli("y", p=theta, observed=pm.Data("flips", outcomes))
+    return twin
+
+
+def predictive(model: pm.Model, trials: int = 1) -> Any:
+    """The count of heads in the next `trials` flips."""
+    return pm.Binomial.dist(n=validate.whole(trials, "trials", least=1), p=model["theta"])

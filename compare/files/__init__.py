@@ -1,0 +1,1 @@
+"""Reading data and draws from files, and writing files whole or not at all."""

@@ -1,0 +1,28 @@
+import io
+
+import openpyxl
+
+from bayestwin.compare.files.table import Request, read_table, select
+
+
+def saved(folder, content):
+    path = folder / "data"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return str(path)
+
+
+def read(folder, content, *columns, kind="number", success=None, drop_incomplete=False, **options):
+    table = read_table(saved(folder, content), wanted=[c for c in columns if c], **options)
+    requests = [Request(column, kind, success) for column in columns]
+    return select(table, requests, drop_incomplete=drop_incomplete)
+
+
+def workbook(**sheets):
+    book, stream = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(stream)
+    return stream.getvalue()

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+import xarray
+
+from bayestwin import limits
+from bayestwin.compare.files.draws import read_draws, write_draws
+from bayestwin.draws import Draws
+from bayestwin.errors import InputError
+from bayestwin.sources import as_draws
+from tests.files.samples import saved, workbook
+
+ROWS = [["chain", "draw", "beta[0]"], [0, 0, 1.5], [0, 1, 2], [1, 0, 3], [1, 1, 4]]
+CLEAN = "".join(",".join(map(str, row)) + "\n" for row in ROWS)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        "Run 7\n\n" + CLEAN.upper().replace(",", ";").replace(".", ","),
+        "draw,chain,beta[0],note,lp__\n10,10,4,a,1\n9,2,1.5,,1\n9,10,3,7,1\n10,2,2,b,1\n",
+        workbook(Sheet=ROWS),
+    ],
+    ids=["clean", "saved abroad", "shuffled, with notes", "workbook"],
+)
+def test_tables(tmp_path, content):
+    draws = read_draws(saved(tmp_path, content), variables=["beta"])
+    assert {k: v.tolist() for k, v in draws.values.items()} == {"beta[0]": [[1.5, 2], [3, 4]]}
+    assert draws.divergences is None
+
+
+def test_stan_draws_match_numpys_reading(reference_data):
+    path = reference_data / "earnings_stan_draws.csv"
+    draws, table = read_draws(path), np.loadtxt(path, delimiter=",", skiprows=1)
+    assert list(draws.values) == ["beta[0]", "beta[1]", "sigma"]
+    assert np.array_equal(draws.values["sigma"][3], table[table[:, 0] == 3, 4])
+
+
+@pytest.mark.parametrize(("name", "no", "yes"), [("divergent__", 0, 1), ("diverging", False, True)])
+def test_divergences_and_broken_draws_reach_the_verdict(tmp_path, name, no, yes):
+    text = f"chain,draw,mu,{name}\n0,0,NaN,{yes}\n0,1,-inf,{no}\n0,2,1,{yes}\n"
+    draws = read_draws(saved(tmp_path, text))
+    np.testing.assert_equal(draws.values, {"mu": [[np.nan, -np.inf, 1]]})
+    assert draws.divergences == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN + "1,1,5\n", "line 6.*duplicated in chain '1'.*line 5"),
+        (CLEAN + "1,2,5\n", "chain '1' has 3 draws and chain '0' has 2"),
+        (CLEAN.replace(",3", ",3x"), "line 4.*not a number"),
+        (CLEAN.replace(",3", ","), "line 4.*missing"),
+        (CLEAN + ",2,5\n", "line 6.*chain"),
+        ("draw,mu\n0,1\n", "no column 'chain'"),
+        ("chain,draw,mu\n", "no draws"),
+        ("chain,draw,note\n0,0,a\n", "no column of draws"),
+        ("chain,draw,mu,mu\n0,0,1,2\n", "'mu' is duplicated"),
+        (b"\x89HDF\r\n\x1a\n cut short", "not a readable ArviZ"),
+    ],
+)
+def test_refusals(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        read_draws(saved(tmp_path, content))
+
+
+@pytest.mark.parametrize(
+    "extras",
+    [
+        {},
+        {"divergences": 0, "seconds": 1.5},
+        {"divergences": 3},
+        {"particles": True},
+        {"particles": True, "log_evidence": np.array([-1.5, -1.25])},
+    ],
+)
+def test_netcdf_round_trip(tmp_path, extras):
+    rng = np.random.default_rng(0)
+    run = Draws({"beta": rng.normal(size=(2, 5, 3)), "sigma": rng.random((2, 5))}, **extras)
+    predictive = Draws({"y": rng.normal(size=(2, 4, 2))})
+    write_draws(tmp_path / "run.nc", run, predictive)
+    np.testing.assert_equal(vars(read_draws(tmp_path / "run.nc")), vars(run))
+    with xarray.open_datatree(tmp_path / "run.nc", engine="h5netcdf") as tree:
+        assert tree.posterior["beta"].dims == ("chain", "draw", "beta_dim_0")
+        assert as_draws(tree).divergences == run.divergences
+        np.testing.assert_equal(as_draws(tree, "predictive").values, predictive.values)
+
+
+def test_netcdf_without_a_posterior_or_past_the_limit(tmp_path, monkeypatch):
+    xarray.DataTree.from_dict({"prior": xarray.Dataset({"mu": 1})}).to_netcdf(tmp_path / "a.nc")
+    with pytest.raises(InputError, match=r"no posterior group.*prior"):
+        read_draws(tmp_path / "a.nc")
+    write_draws(tmp_path / "b.nc", Draws({"mu": np.zeros((2, 5))}))
+    monkeypatch.setattr(limits, "MAX_DRAWS", 4)
+    with pytest.raises(InputError, match="limit of 4"):
+        read_draws(tmp_path / "b.nc")

@@ -1,0 +1,221 @@
+"""Files as people save or type them give the clean file's values."""
+
+import datetime
+import io
+import subprocess
+import sys
+import unicodedata
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bayestwin.compare.files.table import Request, read_table, select
+from tests.files.samples import read, workbook
+
+X, Y = [1.5, -2.0, 3.25], [10.0, 20.5, 30.0]
+CLEAN = "x,y\n1.5,10\n-2,20.5\n3.25,30\n"
+SEMICOLONS = CLEAN.replace(",", ";")
+TWO_COLUMNS = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "byte-order mark and quotes": '\ufeff"x"' + CLEAN[1:],
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.strip(),
+    "semicolons": SEMICOLONS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "decimal commas": SEMICOLONS.replace(".", ","),
+    "decimal commas and tabs": CLEAN.replace(",", "\t").replace(".", ","),
+    "quoted decimal commas": 'x,y\n"1,5",10\n-2,"20,5"\n"3,25",30\n',
+    "declared separator": "sep=;\n" + SEMICOLONS,
+    "spaces and capitals": " X , Y\u00a0" + CLEAN[3:].replace(",", " ,\u00a0"),
+    "empty rows": "\n\n" + CLEAN.replace("\n", "\n \n,\n"),
+    "title": "Spring survey\n" + CLEAN,
+    "title with a comma": "Survey, spring\n" + CLEAN,
+    "title with a year": "Survey,2020\nSource,office\n\n" + CLEAN,
+    "title that is a name": "Y,\n" + CLEAN,
+    "title over semicolons": "Survey, spring, north\n\n" + SEMICOLONS,
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators under the header": "x,y\n" + CLEAN[4:].replace("\n", ",\n"),
+    "an empty first column": "".join(f",{line}\n" for line in CLEAN.split()),
+    "an unnamed index": ",x,y\n0,1.5,10\n1,-2,20.5\n2,3.25,30\n",
+    "minus sign": CLEAN.replace("-", "−"),
+    "exponents": "x,y\n+15E-1,1e1\n-2.,2.05e+01\n.325e1,030\n",
+    "unused columns": 'n,x,y,n\n"a,\nb;c",1.5,10,=1/0\n5" nail,-2,20.5\nNaN,3.25,30,"1,234"\n',
+    "average as a rating": "x,y,r\n1.5,10,average\n-2,20.5,good\n3.25,30,average\n",
+    "total on every row": "x,y,sex\n1.5,10,Total\n-2,20.5,Total\n3.25,30,Total\n",
+}
+
+
+@pytest.mark.parametrize("text", TWO_COLUMNS.values(), ids=TWO_COLUMNS)
+def test_two_columns(tmp_path, text):
+    found = read(tmp_path, text, "x", "y")
+    assert [array.tolist() for array in found.arrays] == [X, Y]
+    assert (found.rows, found.dropped) == (3, 0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x\n1.5\n-2\n3.25\n",
+        "1.5\n-2\n3.25\n",
+        "x\n1,5\n-2\n3,25\n",
+        "1,5\n-2\n3,25\n",
+        "h\n\n1.5\n\n-2\n  \n3.25\n\n",
+        "x,\n1.5,\n-2,\n,\n3.25,\n",
+        "x;\n1,5;\n-2;\n3,25;\n",
+        "Heights of the class\nx\n1.5\n-2\n3.25\n",
+        "Heights, 2020\n\nx\n1.5\n-2\n3.25\n",
+        "Heights\n\nx\n1,5\n-2\n3,25\n",
+    ],
+)
+def test_one_column_needs_no_name(tmp_path, text):
+    assert read(tmp_path, text, None).arrays[0].tolist() == X
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "values"),
+    [
+        ('y\n"1,234.5"\n"2,000"\n', {}, [1234.5, 2000]),
+        ("y\n1.234,5\n2.000\n", {}, [1234.5, 2000]),
+        ('y\n"1,234,567"\n"2,000"\n', {}, [1234567, 2000]),
+        ("y\n1 234,5\n2\u202f000\n", {}, [1234.5, 2000]),
+        ("y\n1’234.5\n2'000\n", {}, [1234.5, 2000]),
+        ("y\n1,234\n0,5\n", {}, [1.234, 0.5]),
+        ("y\n1,234\n2\n", {"decimal": ","}, [1.234, 2]),
+        ("y\n1,234\n2\n", {"decimal": "."}, [1234, 2]),
+        ("y\n1.234\n2\n", {}, [1.234, 2]),
+        ("y\n1,5\n2,5\n", {}, [1.5, 2.5]),
+        ("1,5\n2,5\n", {"separator": ";"}, [1.5, 2.5]),
+        ("y\n", {}, []),
+    ],
+)
+def test_decimal_marks_and_thousands(tmp_path, text, options, values):
+    assert read(tmp_path, text, None, **options).arrays[0].tolist() == values
+
+
+def test_one_column_settles_the_mark_for_another(tmp_path):
+    assert read(tmp_path, "x;y\n0,5;1,234\n", "x", "y").arrays[1].tolist() == [1.234]
+
+
+def test_names_in_any_script_and_normal_form(tmp_path):
+    text = unicodedata.normalize("NFD", "Größe, cm;身長;2020\n1,5;2;3\n")
+    found = read(tmp_path, text, "GRÖSSE,  CM", "身長", "2020")
+    assert found.names == ("Größe, cm", "身長", "2020")
+    assert np.concatenate(found.arrays).tolist() == [1.5, 2, 3]
+
+
+def test_case_tells_two_columns_apart(tmp_path):
+    assert read(tmp_path, "x,X\n1,2\n", "X").arrays[0].tolist() == [2]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_named_encoding(tmp_path, encoding):
+    found = read(tmp_path, "café\tn\n1.5\t2\n".encode(encoding), "café", encoding=encoding)
+    assert found.arrays[0].tolist() == [1.5]
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
+    assert select(read_table("-"), [Request("y", "number")]).arrays[0].tolist() == Y
+
+
+@pytest.mark.parametrize("header", ["", "flip\n", "Tosses of my coin\nflip\n"])
+@pytest.mark.parametrize(
+    ("text", "levels"),
+    [
+        ("1 0 1.0", ("0", "1")),
+        ("TRUE false True", ("false", "TRUE")),
+        ("yes No YES", ("No", "yes")),
+        ("H T h", ("T", "H")),
+        ("heads tails Heads", ("tails", "heads")),
+    ],
+)
+def test_flips(tmp_path, header, text, levels):
+    found = read(tmp_path, header + text.replace(" ", "\n"), None, kind="flip")
+    assert (found.arrays[0].tolist(), found.levels[0]) == ([1, 0, 1], levels)
+
+
+@pytest.mark.parametrize(
+    ("text", "column", "success", "flips"),
+    [
+        ("game\nwin\nloss\nloss\n", None, "WIN", [1, 0, 0]),
+        ("win\nloss\nwin\n", None, "win", [1, 0, 1]),
+        ("flip\nH\nT\n", None, "T", [0, 1]),
+        ("flip\nT\nF\n", None, "T", [1, 0]),
+        ("flip\nT\nT\n", None, "H", [0, 0]),
+        ("flip\n1\n2\n2\n", None, "2", [0, 1, 1]),
+        ("heads\n1\n1\n", None, None, [1, 1]),
+        ("heads\nheads\ntails\n", "heads", None, [1, 0]),
+        ("who;flip\nDoe, J;H\nRoe, K;T\n", "flip", None, [1, 0]),
+        ("flip\n", None, None, []),
+    ],
+)
+def test_other_flips(tmp_path, text, column, success, flips):
+    assert read(tmp_path, text, column, kind="flip", success=success).arrays[0].tolist() == flips
+
+
+@pytest.mark.parametrize(
+    ("labels", "codes", "levels"),
+    [("b A a c", [1, 0, 0, 2], ("A", "b", "c")), ("10 2 2.0", [1, 0, 0], ("2", "10"))],
+)
+def test_categories(tmp_path, labels, codes, levels):
+    found = read(tmp_path, "kind\n" + labels.replace(" ", "\n"), "kind", kind="category")
+    assert (found.arrays[0].tolist(), found.levels[0]) == (codes, levels)
+
+
+def test_dropping_counts_rows_that_lack_a_used_value(tmp_path):
+    text = "x,y,z\n1,2,\n,3,a\n4,NA,b\n5\n6,7,c\nSource: the office\n"
+    found = read(tmp_path, text, "x", "y", drop_incomplete=True)
+    assert [array.tolist() for array in found.arrays] == [[1, 6], [2, 7]]
+    assert (found.rows, found.dropped) == (2, 4)
+
+
+def test_workbook_with_a_title_dates_and_typed_numbers():
+    day = datetime.date(2020, 1, 2)
+    rows = [["Survey"], [], ["When", "X", "ok"], [day, 1.234, True], [], ["#REF!", "2,5", False]]
+    table = read_table_of(workbook(Notes=[["about"]], Data=rows, Empty=[]), wanted=["x", "ok"])
+    found = select(table, [Request("x", "number"), Request("ok", "flip")])
+    assert table.columns == ("When", "X", "ok")
+    assert [array.tolist() for array in found.arrays] == [[1.234, 2.5], [1, 0]]
+
+
+def read_table_of(content, **options):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+        return read_table("-", **options)
+
+
+def test_a_named_sheet(tmp_path):
+    content = workbook(First=[["y"], [1]], Second=[["y"], [2]])
+    assert read(tmp_path, content, "y", sheet="second").arrays[0].tolist() == [2]
+
+
+@given(
+    st.lists(st.tuples(*[st.floats(-1e100, 1e100)] * 2), max_size=8),
+    st.sampled_from([(",", "."), (";", ","), ("\t", "."), ("\t", ",")]),
+)
+def test_every_digit_survives(rows, marks):
+    separator, decimal = marks
+    lines = [separator.join(f"{v:.17e}".replace(".", decimal) for v in row) for row in rows]
+    table = read_table_of("\n".join([f"x{separator}y", *lines]).encode())
+    found = select(table, [Request("x", "number"), Request("y", "number")])
+    assert list(zip(*found.arrays, strict=True)) == rows
+
+
+def test_a_long_file_keeps_its_order(tmp_path):
+    text = "x,y\n" + "".join(f"{i},{-i}\n" for i in range(25_000))
+    assert np.array_equal(read(tmp_path, text, "y").arrays[0], -np.arange(25_000))
+
+
+def test_text_files_need_no_heavy_import():
+    code = (
+        "import sys, bayestwin.compare.files.table as t, bayestwin.compare.files.draws;"
+        "t.select(t.read_table('-'), [t.Request('y', 'number')]);"
+        "print({'pandas', 'openpyxl', 'xarray', 'pymc'} & set(sys.modules))"
+    )
+    run = subprocess.run([sys.executable, "-c", code], input=CLEAN, text=True, capture_output=True)
+    assert run.stdout == "set()\n", run.stderr

@@ -1,0 +1,38 @@
+"""Verdicts on draws and on models. Each name loads on first use, so importing this is free."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bayestwin.compare.assertions import assert_agrees, assert_model_agrees
+    from bayestwin.compare.judge.check import check
+    from bayestwin.compare.judge.report import Report
+    from bayestwin.compare.model_check import check_model
+    from bayestwin.compare.snapshot.record import Snapshot
+    from bayestwin.compare.verdict import Verdict
+
+__all__ = [
+    "Report",
+    "Snapshot",
+    "Verdict",
+    "assert_agrees",
+    "assert_model_agrees",
+    "check",
+    "check_model",
+]
+
+_HOMES = {
+    "Report": "judge.report",
+    "Snapshot": "snapshot.record",
+    "Verdict": "verdict",
+    "assert_agrees": "assertions",
+    "assert_model_agrees": "assertions",
+    "check": "judge.check",
+    "check_model": "model_check",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""The verdict on draws. It knows no family by name; docs/verdict.md gives the method."""

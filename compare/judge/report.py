@@ -1,0 +1,127 @@
+"""The result of `check`."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayestwin.arrays import Floats
+from bayestwin.compare.judge.findings import Finding
+from bayestwin.compare.judge.reference import Profile
+from bayestwin.compare.judge.resolution import Resolution
+from bayestwin.compare.judge.summary import Summary, summarise
+from bayestwin.compare.render import blocks, html, text
+from bayestwin.compare.render.data import profile_fields, strict
+from bayestwin.compare.verdict import Verdict
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Parameter:
+    """One row of a report: a scalar's reference values beside its draws."""
+
+    name: str
+    label: str | None
+    exact: Profile
+    draws: Floats
+    verdict: Verdict
+    resolution: Resolution
+
+    def __repr__(self) -> str:
+        return f"<{self.name}: {self.verdict}>"
+
+    @cached_property
+    def sampled(self) -> Summary:
+        return summarise(self.draws)
+
+    @property
+    def difference(self) -> float:
+        """The sampled mean minus the exact one, in Monte Carlo standard errors."""
+        if not np.isfinite(self.exact.sd):
+            return np.nan
+        return (self.sampled.mean - self.exact.mean) / self.sampled.mcse_mean
+
+    @property
+    def error(self) -> float:
+        """The larger of the errors of the mean and of the sd, in posterior sds."""
+        if not np.isfinite(self.exact.sd):
+            return abs(float(np.median(self.draws)) - self.exact.median) / self.exact.unit
+        gaps = self.draws.mean() - self.exact.mean, self.draws.std() - self.exact.sd
+        return float(np.abs(gaps).max() / self.exact.sd)
+
+    def to_dict(self) -> dict[str, Any]:
+        return strict(
+            profile_fields(self.name, self.label, self.exact)
+            | asdict(self.sampled)
+            | {"difference_in_mcse": self.difference, "error_in_sds": self.error}
+            | {"verdict": self.verdict, "resolution": asdict(self.resolution)}
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """Whether draws follow a reference. It is true only if they agree, and prints as a table.
+
+    Attributes:
+        verdict: "agree", "disagree" or "inconclusive".
+        alpha: the most that the chance of "disagree" can be for correct draws.
+        parameters: one row for each scalar.
+        findings: what is off, if they disagree.
+        problems: what kept the run from being judged.
+        required: the resolution that "agree" needs.
+        draws_needed: about how many draws a chain would reach it, if more would help.
+        ess: the least effective sample size that the tests met.
+        divergences: the sampler's count of them, if it keeps one.
+        notes: what was not tested.
+        against: "exact" or "snapshot".
+    """
+
+    verdict: Verdict
+    alpha: float
+    parameters: tuple[Parameter, ...]
+    findings: tuple[Finding, ...]
+    problems: tuple[str, ...]
+    required: float
+    draws_needed: int | None
+    ess: float
+    divergences: int | None
+    notes: tuple[str, ...]
+    against: str
+
+    @property
+    def resolution(self) -> Resolution:
+        """That of the quantity for which it is coarsest."""
+        each = [parameter.resolution for parameter in self.parameters]
+        return Resolution(max(one.shift for one in each), max(one.spread for one in each))
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        """(chain, draw)."""
+        return self.parameters[0].draws.shape
+
+    def __bool__(self) -> bool:
+        return self.verdict is Verdict.AGREE
+
+    def __repr__(self) -> str:
+        return text.render(blocks.of_report(self))
+
+    def _repr_html_(self) -> str:
+        return html.render(blocks.of_report(self))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data that is strict JSON: what does not exist is None."""
+        return strict(
+            {
+                "verdict": self.verdict,
+                "alpha": self.alpha,
+                "chains": self.size[0],
+                "draws": self.size[1],
+                "resolution": asdict(self.resolution),
+                "draws_needed": self.draws_needed,
+                "divergences": self.divergences,
+                "findings": [str(finding) for finding in self.findings],
+                "problems": self.problems,
+                "notes": self.notes,
+                "parameters": [parameter.to_dict() for parameter in self.parameters],
+            }
+        )

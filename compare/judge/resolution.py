@@ -1,0 +1,81 @@
+"""How small an error a run could have seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from bayestwin.arrays import Floats
+from bayestwin.compare.judge.probes import Mixing, Probe
+from bayestwin.compare.judge.reference import Scored
+from bayestwin.compare.verdict import POWER
+
+NUDGE = 0.05
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """The errors that would be caught 90% of the time.
+
+    Attributes:
+        shift: of the location, in posterior sds.
+        spread: of the sd, as a fraction, in the direction that is harder to see.
+    """
+
+    shift: float = np.inf
+    spread: float = np.inf
+
+    @property
+    def coarsest(self) -> float:
+        return max(self.shift, self.spread)
+
+    def __str__(self) -> str:
+        if self.shift == np.inf:
+            return "no shift of any size"
+        spread = f"a change of {self.spread:.0%}" if self.spread < 1 else "no likely change"
+        return f"a shift of {self.shift:.2f} sd or {spread} in spread"
+
+
+@dataclass(frozen=True, eq=False)
+class Sensitivity:
+    """One test's means of seeing an error: `slope` is how far a unit of error moves its probe."""
+
+    probe: Probe
+    ess: float
+    level: float
+    slope: float
+
+    def smallest(self, mixing: Mixing, longer: float) -> float:
+        """The least error caught with 90% chance by a run `longer` times the length."""
+        ess = self.ess * longer
+        reach = mixing.critical(self.level, ess, self.probe.reference_ess) + special.ndtri(POWER)
+        error = np.sqrt(self.probe.variance * (1 / ess + 1 / self.probe.reference_ess))
+        return float(reach * error / self.slope) if self.slope > 0 else np.inf
+
+
+def resolution(
+    location: Sensitivity, spread: Sensitivity, mixing: Mixing, longer: float = 1.0
+) -> Resolution:
+    # Too wide a spread raises the observed variance with it, which makes it the harder direction.
+    room = 1 - 2 * spread.smallest(mixing, longer)
+    return Resolution(location.smallest(mixing, longer), room**-0.5 - 1 if room > 0 else np.inf)
+
+
+def slopes(draws: Floats, scored: Scored, unit: float) -> tuple[float, float]:
+    """How fast the mean score follows a shift, and the mean square a change of log spread.
+
+    For a normal these are 1 and 2. Heavy tails and discreteness make them smaller, and no credit
+    is taken where they are larger.
+    """
+    if scored.discrete and scored.surprise is not None:
+        likeness = np.corrcoef(draws.ravel(), scored.scores.ravel())[0, 1] if np.ptp(draws) else 0.0
+        return float(likeness), float(2 * likeness**2)
+    order = np.argsort(draws, axis=None)
+    values, scores = draws.ravel()[order], scored.scores.ravel()[order]
+    offsets = values - values[len(values) // 2]
+
+    def change(step: Floats | float, power: int) -> float:
+        up, down = (np.interp(offsets + sign * step, offsets, scores) ** power for sign in (1, -1))
+        return float(np.mean(up - down) / (2 * NUDGE))
+
+    return min(change(NUDGE * unit, 1), 1.0), min(change(NUDGE * offsets, 2), 2.0)

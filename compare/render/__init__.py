@@ -1,0 +1,1 @@
+"""Results to text, HTML and JSON. Nothing here computes a statistic."""

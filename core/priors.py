@@ -82,6 +82,90 @@ class Flat(Prior):
     """Uniform in location and σ, as in a Stan model with no priors. Improper."""
 
 
+@dataclass(frozen=True)
+class Gamma(Prior):
+    """λ has density ∝ λ^(shape − 1) exp(−rate·λ)."""
+
+    shape: float
+    rate: float
+
+    def __post_init__(self) -> None:
+        self._check(shape=validate.positive, rate=validate.positive)
+
+
+@dataclass(frozen=True)
+class Dirichlet(Prior):
+    """θ has density ∝ ∏ θₖ^(concentrationₖ − 1). One number serves for every category."""
+
+    concentration: Any
+
+    def __post_init__(self) -> None:
+        self._check(concentration=_number_or_vector)
+        self._check(concentration=validate.positives)
+
+    def sized(self, categories: int) -> Floats:
+        given = np.asarray(self.concentration)
+        if given.ndim and len(given) != categories:
+            raise InputError(f"The prior is for {len(given)} categories, not {categories}.")
+        return np.full(categories, given, dtype=float)
+
+
+@dataclass(frozen=True)
+class NormalInverseWishart(Prior):
+    """μ | Σ ~ N(mean, Σ / strength) and Σ ~ InverseWishart(df, scale).
+
+    `scale` is a full matrix, or a number that multiplies the identity.
+    """
+
+    mean: Any
+    strength: float
+    df: float
+    scale: Any
+
+    def __post_init__(self) -> None:
+        self._check(mean=_number_or_vector, strength=validate.positive)
+        self._check(df=validate.positive, scale=_variance_or_matrix)
+
+    def sized(self, columns: int) -> tuple[Floats, Floats]:
+        """`mean` and `scale`, written out for data with this many columns."""
+        for field in ("mean", "scale"):
+            given = getattr(self, field)
+            if np.ndim(given) and len(given) != columns:
+                raise InputError(f"The prior's {field} is for {len(given)} columns, not {columns}.")
+        if self.df <= columns - 1:
+            raise InputError(
+                f"With {columns} columns the prior's df must be above {columns - 1}, "
+                f"not {self.df:g}."
+            )
+        return sized(self.mean, self.scale, columns)
+
+
+@dataclass(frozen=True)
+class BetaMixture(Prior):
+    """θ ~ Beta(alphas[k], betas[k]) with probability weights[k]."""
+
+    weights: Any
+    alphas: Any
+    betas: Any
+
+    def __post_init__(self) -> None:
+        self._check(weights=_shares, alphas=_positive_vector, betas=_positive_vector)
+        if not len(self.weights) == len(self.alphas) == len(self.betas):
+            raise InputError("A BetaMixture prior needs as many alphas and betas as weights.")
+
+
+@dataclass(frozen=True)
+class NormalHalfCauchy(Prior):
+    """The groups' mean μ ~ N(mean, sd²), and their spread τ ~ HalfCauchy(scale)."""
+
+    mean: float
+    sd: float
+    scale: float
+
+    def __post_init__(self) -> None:
+        self._check(mean=validate.number, sd=validate.spread, scale=validate.spread)
+
+
 def require_kind(prior: object, kinds: tuple[type[Prior], ...], model: str) -> None:
     if not isinstance(prior, kinds):
         accepted = " or ".join(kind.__name__ for kind in kinds)
@@ -120,6 +204,17 @@ def _number_or_vector(value: Any, name: str) -> float | Floats:
 def _variance_or_matrix(value: Any, name: str) -> float | Floats:
     array = validate.numbers(value, name)
     return validate.covariance(array, name) if array.ndim else validate.positive(array, name)
+
+
+def _positive_vector(value: Any, name: str) -> Floats:
+    return validate.vector(np.atleast_1d(validate.positives(value, name)), name)
+
+
+def _shares(value: Any, name: str) -> Floats:
+    array = _positive_vector(value, name)
+    if abs(array.sum() - 1) > len(array) * np.finfo(float).eps:
+        raise InputError(f"{name} must add up to 1, not {array.sum()}.")
+    return array
 
 
 def _frozen(value: Any) -> Any:

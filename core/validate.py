@@ -142,3 +142,59 @@ def covariance(values: Any, name: str) -> Floats:
     except np.linalg.LinAlgError:
         raise InputError(f"{name} must be positive definite.") from None
     return np.asarray((array + array.T) / 2)
+
+
+def positives(values: Any, name: str) -> Floats:
+    array = numbers(values, name)
+    refuse_where(array <= 0, array, name, "it must be above 0")
+    return array
+
+
+def spread(value: Any, name: str) -> float:
+    """A standard deviation that can be squared and inverted."""
+    checked, least = positive(value, name), 1 / limits.MAX_MAGNITUDE
+    if checked < least:
+        raise InputError(f"{name} must be at least {least:g}, not {checked:g}.")
+    return checked
+
+
+def counts(values: Any, name: str = "y") -> Floats:
+    array = vector(values, name)
+    refuse_where((array < 0) | (array % 1 != 0), array, name, "a count must be 0, 1, 2, ...")
+    refuse_where(array > 2**53, array, name, "a count above 2^53 cannot be held exactly")
+    return array
+
+
+def waits(values: Any, name: str = "y") -> Floats:
+    array = vector(values, name)
+    refuse_where(array < 0, array, name, "a waiting time cannot be negative")
+    return array
+
+
+def codes(values: Any, categories: Any, name: str = "y") -> tuple[Floats, int]:
+    """Category codes 0, 1, ..., and the number of categories."""
+    size = whole(categories, "categories", least=2, most=limits.MAX_PREDICTORS)
+    array = vector(values, name)
+    bad = (array < 0) | (array >= size) | (array % 1 != 0)
+    refuse_where(bad, array, name, f"a code must be a whole number from 0 to {size - 1}")
+    return array, size
+
+
+def observations(values: Any, name: str = "Y") -> Floats:
+    """Rows of one or more measurements each."""
+    array = matrix(values, name)
+    if not array.shape[1]:
+        raise InputError(f"{name} needs at least one column.")
+    return array
+
+
+def groups(y: Any, se: Any) -> tuple[Floats, Floats]:
+    """Each group's observed effect, and its standard error."""
+    effects, errors = vector(y, "y"), positives(vector(se, "se"), "se")
+    if len(effects) != len(errors):
+        raise InputError(f"y has {len(effects):,} rows but se has {len(errors):,}.")
+    if hasattr(y, "iloc") and hasattr(se, "iloc") and not y.index.equals(se.index):
+        raise InputError("y and se have different indexes, so their rows may not belong together.")
+    limits.require_at_most(len(effects), limits.MAX_PREDICTORS, "groups")
+    spread(errors.min(initial=1.0), "The smallest se")
+    return effects, errors

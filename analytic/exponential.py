@@ -1,0 +1,54 @@
+"""Waiting times: y ~ Exponential(λ), with n waits that add up to s.
+
+    λ ~ Gamma(a, b)  ⇒  λ | y ~ Gamma(a + n, b + s)
+                        new y ~ Lomax(a + n, b + s)
+
+A flat prior is the case a = 1, b = 0. The evidence is prior × likelihood / posterior at one λ.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from bayestwin import priors, validate
+from bayestwin.analytic import gamma
+from bayestwin.analytic.law import Estimate
+from bayestwin.analytic.single import OneValue
+from bayestwin.errors import NoAnswerError
+
+
+@dataclass(frozen=True)
+class ExponentialPosterior(gamma.GammaRate):
+    def predictive(self) -> OneValue:
+        """One new waiting time."""
+        return OneValue(stats.lomax(self.shape, scale=self.rate))
+
+    def update(self, y: ArrayLike) -> "ExponentialPosterior":
+        waits = validate.waits(y)
+        total = float(waits.sum())
+        shape, rate = self.shape + len(waits), self.rate + total
+        if rate == 0:
+            raise NoAnswerError("With no wait above 0 and a flat prior, the posterior is improper.")
+        if self.evidence is None:
+            return ExponentialPosterior(shape, rate, None)
+        at = shape / rate
+        likelihood = len(waits) * np.log(at) - at * total
+        before = gamma.log_density(at, self.shape, self.rate)
+        gain = likelihood + before - gamma.log_density(at, shape, rate)
+        return ExponentialPosterior(shape, rate, self.evidence + float(gain))
+
+
+def posterior(y: ArrayLike, *, prior: priors.Gamma | priors.Flat) -> ExponentialPosterior:
+    priors.require_kind(prior, (priors.Gamma, priors.Flat), "exponential")
+    return ExponentialPosterior.from_prior(prior).update(y)
+
+
+def mle(y: ArrayLike) -> Estimate:
+    """λ̂ = n / s, with standard error λ̂ / √n."""
+    waits = validate.waits(y)
+    if not waits.any():
+        raise NoAnswerError("With no wait above 0, the likelihood has no peak: there is no MLE.")
+    rate = float(1 / waits.mean())
+    return Estimate({"rate": rate}, {"rate": rate / len(waits) ** 0.5})

@@ -1,0 +1,122 @@
+"""The coin under a mixture of Betas, with h heads and t tails.
+
+θ ~ ∑ wₖ Beta(aₖ, bₖ)  ⇒  θ | flips ~ ∑ (vₖ / ∑ v) Beta(aₖ + h, bₖ + t)
+                          vₖ = wₖ B(aₖ + h, bₖ + t) / B(aₖ, bₖ), and p(flips) = ∑ v
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special, stats
+
+from bayestwin import priors, validate
+from bayestwin.analytic import coin, marginals
+from bayestwin.analytic.law import Marginal, Posterior, as_shape, require_name
+from bayestwin.analytic.single import OneValue
+from bayestwin.arrays import Floats, Seed, Shapes, Values, pick
+from bayestwin.errors import NoAnswerError
+from bayestwin.limits import MAX_TRIALS
+
+mle = coin.mle  # the likelihood is the coin's
+
+
+@dataclass(frozen=True)
+class MixtureCoinPosterior(Posterior):
+    prior: priors.BetaMixture
+    heads: int
+    tails: int
+
+    @property
+    def alphas(self) -> Floats:
+        return np.asarray(self.prior.alphas, dtype=float) + self.heads
+
+    @property
+    def betas(self) -> Floats:
+        return np.asarray(self.prior.betas, dtype=float) + self.tails
+
+    @property
+    def weights(self) -> Floats:
+        return np.asarray(special.softmax(self._log_masses))
+
+    @cached_property
+    def _log_masses(self) -> Floats:
+        before = special.betaln(self.prior.alphas, self.prior.betas)
+        gain = special.betaln(self.alphas, self.betas) - before
+        return np.asarray(np.log(self.prior.weights) + gain)
+
+    @cached_property
+    def _distribution(self) -> Marginal:
+        return marginals.mixture(self.weights, stats.beta(self.alphas, self.betas))
+
+    @property
+    def shapes(self) -> Shapes:
+        return {"theta": ()}
+
+    @property
+    def log_evidence(self) -> float:
+        return float(special.logsumexp(self._log_masses))
+
+    def marginal(self, name: str = "theta") -> Marginal:
+        require_name(name, self.names)
+        return self._distribution
+
+    def logpdf(self, values: Values) -> Floats:
+        parts = self._log_parts(pick(values, "theta"))
+        return np.asarray(special.logsumexp(parts, axis=-1))
+
+    def sample(self, size: int | tuple[int, ...], seed: Seed = None) -> dict[str, Floats]:
+        generator = np.random.default_rng(seed)
+        part = generator.choice(len(self.weights), as_shape(size), p=self.weights)
+        return {"theta": np.asarray(generator.beta(self.alphas[part], self.betas[part]))}
+
+    def mode(self) -> dict[str, Floats]:
+        """The highest peak. A local optimiser may well stop on another."""
+        if np.all((self.alphas == 1) & (self.betas == 1)):
+            raise NoAnswerError("The posterior is uniform, so it has no mode.")
+        candidates = np.array([0.0, *self._peaks(), 1.0])
+        heights = self.logpdf({"theta": candidates})
+        rounding = 64 * np.finfo(float).eps * np.max(self.alphas + self.betas)
+        highest = candidates[heights >= heights.max() - rounding]
+        if np.ptp(highest) > np.sqrt(np.finfo(float).eps):
+            places = " and ".join(f"{place:.6g}" for place in highest)
+            raise NoAnswerError(f"The posterior is equally high at {places}: no one mode.")
+        return {"theta": np.array(highest[0])}
+
+    def predictive(self, trials: int = 1) -> OneValue:
+        """The count of heads in the next `trials` flips."""
+        trials = validate.whole(trials, "trials", least=1, most=MAX_TRIALS)
+        parts = stats.betabinom.pmf(np.arange(trials + 1)[:, None], trials, self.alphas, self.betas)
+        return OneValue(marginals.counts(parts @ self.weights))
+
+    def update(self, flips: ArrayLike) -> "MixtureCoinPosterior":
+        checked = validate.flips(flips)
+        heads = int(np.count_nonzero(checked))
+        return replace(self, heads=self.heads + heads, tails=self.tails + len(checked) - heads)
+
+    def _log_parts(self, theta: Floats) -> Floats:
+        densities = stats.beta.logpdf(np.asarray(theta)[..., None], self.alphas, self.betas)
+        return np.asarray(densities + special.log_softmax(self._log_masses))
+
+    def _slope(self, theta: Floats) -> Floats:
+        """Of the log density, times θ (1 − θ)."""
+        shares = special.softmax(self._log_parts(theta), axis=-1)
+        return np.asarray(
+            (1 - theta) * (shares @ (self.alphas - 1)) - theta * (shares @ (self.betas - 1))
+        )
+
+    def _peaks(self) -> Floats:
+        """The interior maxima, bracketed on a grid that is fine on every component's own scale."""
+        chances = special.ndtr(np.linspace(-8, 8, 161))[:, None]
+        grid = np.unique(special.betaincinv(self.alphas, self.betas, chances))
+        grid = grid[(grid > 0) & (grid < 1)]
+        rising = self._slope(grid) > 0
+        turns = np.flatnonzero(rising[:-1] & ~rising[1:])
+        level = np.zeros(len(turns))
+        return marginals.invert(lambda x: -self._slope(x), level, grid[turns], grid[turns + 1])
+
+
+def posterior(flips: ArrayLike, *, prior: priors.BetaMixture) -> MixtureCoinPosterior:
+    priors.require_kind(prior, (priors.BetaMixture,), "mixture coin")
+    return MixtureCoinPosterior(prior, 0, 0).update(flips)

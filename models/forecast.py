@@ -1,0 +1,43 @@
+"""The posterior predictive through PyMC: one draw of `y` for each draw of the parameters."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.graph.replace import vectorize_graph
+from pytensor.graph.traversal import ancestors
+
+from bayestwin import limits
+from bayestwin.arrays import Seed
+from bayestwin.draws import Draws
+from bayestwin.errors import InputError
+from bayestwin.models.graphs import PYTHON
+
+
+def draw(model: pm.Model, dist: Any, draws: Draws, seed: Seed = None) -> Draws:
+    """Draws of `dist`, an unregistered distribution built on the variables of `model`.
+
+    Only the graph between the parameters and `dist` is evaluated, never the likelihood, so the
+    cost does not depend on the rows of data.
+    """
+    drawn = [v for v in (*model.free_RVs, *model.deterministics) if v.name in draws.values]
+    needed = set(ancestors([dist], blockers=drawn))
+    if missing := [v.name for v in model.free_RVs if v in needed and v not in drawn]:
+        raise InputError(f"The predictive needs draws of {', '.join(missing)}.")
+    arrays = {v: np.asarray(draws.values[v.name], dtype=v.dtype) for v in drawn if v in needed}
+    if not arrays:
+        raise InputError("The predictive is not built on the variables of this model.")
+    chains, length = next(iter(arrays.values())).shape[:2]
+    count = chains * length * math.prod(size or 1 for size in dist.type.shape)
+    limits.require_at_most(count, limits.MAX_DRAWN_VALUES, "predictive values")
+    for variable, array in arrays.items():
+        if not np.isfinite(array).all():
+            raise InputError(f"The draws of {variable.name} are not all finite.")
+
+    batches = {v: pt.constant(a.reshape(chains * length, *a.shape[2:])) for v, a in arrays.items()}
+    batched = vectorize_graph(dist, batches)
+    y = pm.draw(batched, random_seed=np.random.default_rng(seed), mode=PYTHON)
+    shaped = np.asarray(y, dtype=float).reshape(chains, length, *y.shape[1:])
+    return Draws({"y": shaped}, particles=draws.particles)

@@ -71,9 +71,7 @@ def check(
         if not outcomes:
             notes.append("Dependence was not tested: the reference does not give it.")
         elif not found and any(outcome is Verdict.INCONCLUSIVE for _, outcome in outcomes):
-            problems.append(
-                "dependence looks wrong, but the chains mix too slowly in it to be sure"
-            )
+            problems.append("dependence looks wrong, but mixes too slowly to be sure")
 
     examined = {quantity.name: quantity for quantity in quantities}
     parameters = tuple(

@@ -71,9 +71,7 @@ def examine(
     outcomes = set() if problems else _outcomes(scored, sizes, mixing, alpha)
     failed = {aspect for aspect, verdict in outcomes if verdict is Verdict.DISAGREE}
     if not failed and any(verdict is Verdict.INCONCLUSIVE for _, verdict in outcomes):
-        problems = [
-            f"{name}: its shape looks wrong, but the chains mix too slowly in it to be sure"
-        ]
+        problems = [f"{name}: its shape looks wrong, but mixes too slowly to be sure"]
     if scored.impossible:
         failed.add("support")
     far = _outliers(scored, alpha * SHARES["outliers"])

@@ -96,11 +96,12 @@ def _fit(head: Iterable[str], separator: str, wanted: Sequence[str]) -> tuple[fl
     index = find_header(rows, wanted)
     top, body = rows[index or 0], rows[0 if index is None else index + 1 :]
     fitting = [row for row in body if not any(row.cells[len(top.cells) :])]
+    split = sum(len(row.cells) > 1 for row in body)
     cells = [cell for row in fitting for cell in filled(row)]
     return (
         0 if index is None else matches(top, wanted),
         sum(map(has_number, fitting)),
-        len(top.cells) > 1 and (not body or 2 * sum(len(r.cells) > 1 for r in body) > len(body)),
+        len(top.cells) > 1 and split >= (len(body) if index is None else len(body) / 2),
         sum(map(is_numeric, cells)) / max(len(cells), 1),
         -top.line,
     )

@@ -12,7 +12,7 @@ from bayestwin.compare.files.cells import FLIP_PAIRS, MISSING, Row, filled, fold
 
 SAMPLE_ROWS = 200
 
-_STARTS_AS_NUMBER = re.compile(r"[-+−<>~≈$€£¥(]*\s?[.,]?\d|[#=][A-Z]")
+_SPOILT_VALUE = re.compile(r"[-+−<>~≈$€£¥(]*\s?[.,]?\d|[#=][A-Z/]+[\d!?(]|(?i:unknown|none)$")
 
 
 def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> int | None:
@@ -81,7 +81,7 @@ def _above_one_column(rows: Sequence[Row]) -> int | None:
 def _is_value(text: str, labels: Sequence[str]) -> bool:
     """Whether a cell of a single column is data, given its label and those under it."""
     label, below = labels[0], labels[1:]
-    if is_numeric(text) or text in MISSING or _STARTS_AS_NUMBER.match(text):
+    if is_numeric(text) or text in MISSING or _SPOILT_VALUE.match(text):
         return True
     if below and is_numeric(below[0]):
         return False

@@ -14,7 +14,7 @@ type Coded = tuple[Floats, tuple[str, ...]]
 
 
 def to_categories(column: Column) -> Coded:
-    """Codes from 0, and the labels that they stand for. Whole numbers sort by value."""
+    """Codes from 0, and the labels that they stand for. Numbers sort by value."""
     keys, spelling = _labels(column)
     if all(re.fullmatch(r"-?\d+(\.\d+)?", key) for key in spelling):
         order = sorted(spelling, key=float)
@@ -60,9 +60,10 @@ def _own_pair(
     where = f"{column.table.name}, column {quoted(column.name)}"
     labels = listed(list(spelling.values()), most=6)
     if named is None:
-        rarest = min(counts, key=counts.__getitem__)
+        known = {label for pair in FLIP_PAIRS for label in pair}
+        oddest = min(counts, key=lambda key: (key in known, counts[key]))
         raise column.error(
-            next(index for index, cell in enumerate(column.cells()) if _key(cell) == rarest),
+            next(index for index, cell in enumerate(column.cells()) if _key(cell) == oddest),
             f"is not a flip of a known pair (0/1, true/false, yes/no, H/T or heads/tails). The "
             f"column holds {labels}. For another pair, name the success with --success.",
         )

@@ -1,74 +1,105 @@
 """NUTS through nutpie."""
 
+import sys
+from functools import partial
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
 from typing import Any
 
 import numpy as np
-import nutpie
+import pyarrow
 import pymc as pm
-import pytensor.tensor as pt
-from nutpie.compiled_pyfunc import from_pyfunc
-from pymc.pytensorf import join_nonshared_inputs, rewrite_pregrad
 
+from bayestwin.arrays import Floats
 from bayestwin.draws import Draws
-from bayestwin.models.samplers import space
+from bayestwin.models.samplers import native, space
 from bayestwin.models.samplers.prepared import Engine, Request
 
-TUNE = 400
+TUNE = 400  # nutpie's default
+PATIENCE_MS = 100  # between looks at the progress
+
+
+def _extension() -> Any:
+    """nutpie's Rust library alone, since its Python package imports ArviZ and Matplotlib."""
+    name = "nutpie._lib"
+    if name not in sys.modules:
+        package: Any = find_spec("nutpie")
+        spec: Any = PathFinder.find_spec(name, package.submodule_search_locations)
+        sys.modules[name] = module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]
+
+
+_lib = _extension()
 
 
 def nuts(model: pm.Model) -> Engine:
     coordinates = space.of(model)
-    point = coordinates.split(coordinates.centre())
-    [logp], vector = join_nonshared_inputs(point, [model.logp()], model.value_vars)
-    logp = rewrite_pregrad(logp)
-    function = pm.compile([vector], [logp, pt.grad(logp, vector)], mode="NUMBA")
-    function(coordinates.centre())
+    density = native.density(model, coordinates)
+    copier = native.copier()
 
     def run(request: Request) -> Draws:
         coordinates.require_room(request)
-        centre = coordinates.centre()
-        data = [shared.get_value(borrow=True) for shared in function.get_shared()]
-        jitted = function.vm.jit_fn
-
-        def density(x: Any) -> Any:
-            value, gradient = jitted(x, *data)
-            return float(value), gradient
-
-        compiled = from_pyfunc(
-            len(centre),
-            lambda: density,
-            lambda *seeds: lambda x: {"point": x},
-            [np.dtype(float)],
-            [centre.shape],
-            ["point"],
-            make_initial_point_fn=lambda seed: space.jittered(centre, seed),
+        target = _target(density, copier, coordinates.centre())
+        points, statistics = _sample(target, request).get_arrow_trace()
+        kept = np.stack([_kept(chain, "point").flatten().to_numpy() for chain in points])
+        return Draws(
+            coordinates.constrain(kept.reshape(request.chains, request.draws, -1)),
+            divergences=sum(_kept(chain, "diverging").true_count for chain in statistics),
         )
-        sampler = nutpie.sample(
-            compiled,
-            draws=request.draws,
-            tune=TUNE,
-            chains=request.chains,
-            cores=1,
-            seed=int(np.random.default_rng(request.seed).integers(2**63)),
-            progress_bar=False,
-            blocking=False,
-            return_raw_trace=True,
-        )
-        try:
-            trace = sampler.wait()
-        except BaseException:
-            sampler.cancel()
-            raise
-        points, statistics = trace.get_arrow_trace()
-        kept = np.stack([_column(chain, "point").reshape(-1, len(centre)) for chain in points])
-        diverging = np.stack([_column(chain, "diverging") for chain in statistics])
-        return Draws(coordinates.constrain(kept), divergences=int(diverging.sum()))
 
     return Engine(run)
 
 
-def _column(batch: Any, name: str) -> Any:
-    import pyarrow
+def _target(density: native.Density, copier: Any, centre: Floats) -> Any:
+    table, arrays = density.table()
+    size, sizes = len(centre), dict[str, int]()
+    return _lib.PyMcModel(
+        _lib.LogpFunc(density.function.address, table.ctypes.data, (density, table, arrays)),
+        _lib.ExpandFunc(size, size, copier.address, 0, copier),
+        _lib.PyVariable.new_variables(["point"], ["float64"], [(size,)], sizes, {}),
+        size,
+        sizes,
+        {},
+        partial(space.jittered, centre),
+        None,
+    )
 
-    column = pyarrow.array(batch.column(name))[TUNE:]
-    return (column.flatten() if hasattr(column, "flatten") else column).to_numpy(False)
+
+def _sample(target: Any, request: Request) -> Any:
+    settings = _lib.PyNutsSettings.Diag(int(np.random.default_rng(request.seed).integers(2**63)))
+    settings.update({"num_tune": TUNE, "num_draws": request.draws, "num_chains": request.chains})
+    done = [0.0]
+
+    def note(chains: list[Any]) -> None:
+        done[0] = sum(chain.finished_draws / chain.total_draws for chain in chains) / len(chains)
+
+    sampler = _lib.PySampler.from_pymc(
+        settings,
+        min(request.cores, request.chains),
+        target,
+        _lib.ProgressType.none(),
+        note,
+        PATIENCE_MS,
+        _lib.PyStorage.arrow(),
+    )
+    try:
+        while not _finished(sampler):
+            request.progress(done[0])
+    except BaseException:
+        if not sampler.is_empty(ignore_error=True):
+            sampler.abort()
+        raise
+    return sampler.take_results()
+
+
+def _finished(sampler: Any) -> bool:
+    try:
+        sampler.wait(PATIENCE_MS / 1000)
+    except TimeoutError:
+        return False
+    return True
+
+
+def _kept(batch: Any, name: str) -> Any:
+    return pyarrow.array(batch.column(name))[TUNE:]

@@ -12,6 +12,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_fn
+from pymc.pytensorf import join_nonshared_inputs
 from pytensor.compile.mode import Mode
 from pytensor.graph import vectorize_graph
 
@@ -20,6 +21,7 @@ from bayestwin.arrays import Floats, Shapes
 from bayestwin.errors import InputError
 from bayestwin.models.samplers.prepared import Request
 
+START_ATTEMPTS = 10
 PYTHON = Mode(linker="py", optimizer="minimum_compile")
 
 
@@ -86,6 +88,20 @@ def of(model: pm.Model) -> Space:
     )
 
 
+def log_density(model: pm.Model, coordinates: Space) -> tuple[Any, Any]:
+    """A symbolic vector, and the model's log density at it, Jacobian included."""
+    point = coordinates.split(np.zeros(coordinates.size))
+    [logp], vector = join_nonshared_inputs(point, [model.logp()], model.value_vars)
+    return vector, logp
+
+
 def jittered(centre: Floats, seed: Any) -> Floats:
     """A chain's starting point, scattered as PyMC scatters it."""
     return centre + np.random.default_rng(seed).uniform(-1, 1, centre.shape)
+
+
+def start(centre: Floats, logp: Callable[[Floats], Any], stream: np.random.Generator) -> Floats:
+    for _ in range(START_ATTEMPTS):
+        if np.isfinite(logp(point := jittered(centre, stream))):
+            return point
+    raise pm.exceptions.SamplingError("The density is not finite near the initial point.")

@@ -9,6 +9,7 @@ MAX_TRIALS = 10_000  # future flips in one predictive
 MAX_DRAWS = 1_000_000  # in one chain
 MAX_CHAINS = 256
 MAX_QUANTITIES = 2_000  # scalars in one check
+MAX_SNAPSHOT_QUANTITIES = 200  # a snapshot keeps every pair of them
 MAX_DRAWN_VALUES = 50_000_000  # chains × draws × quantities
 
 

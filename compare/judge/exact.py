@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import special
@@ -12,7 +12,8 @@ from bayestwin.arrays import Floats, Shapes, pick
 from bayestwin.compare.judge import align, dependence
 from bayestwin.compare.judge.align import Columns
 from bayestwin.compare.judge.probes import Probe
-from bayestwin.compare.judge.reference import INTERVAL, IQR_IN_SDS, Dependence, Profile, Scored
+from bayestwin.compare.judge.profile import Profile
+from bayestwin.compare.judge.reference import Dependence, Scored
 
 WAVES = range(1, 9)  # cos(kπu) up to this k sees features an eighth of the mass wide
 TAIL, FAR_TAIL = 2.0, 3.0
@@ -23,6 +24,7 @@ SIMULATED = 20_000
 class ExactReference:
     law: Law
     knows_dependence: bool = True
+    words: Mapping[str, str] = field(default_factory=dict)  # labels beyond the law's own
     title: str = "exact"
 
     @property
@@ -39,10 +41,10 @@ class ExactReference:
 
     @property
     def labels(self) -> Mapping[str, str]:
-        return self.law.labels
+        return {**self.law.labels, **self.words}
 
     def profile(self, name: str) -> Profile:
-        return profile(self.law.marginal(name))
+        return Profile.of(self.law.marginal(name))
 
     def score(self, name: str, draws: Floats) -> Scored:
         marginal = self.law.marginal(name)
@@ -86,13 +88,6 @@ class ExactReference:
             name: normal_scores(_chances(self.law.marginal(name), pick(values, name)))
             for name in names
         }
-
-
-def profile(marginal: Marginal) -> Profile:
-    low, first, median, third, high = marginal.ppf([INTERVAL[0], 0.25, 0.5, 0.75, INTERVAL[1]])
-    quartile_sd = 0.0 if hasattr(marginal, "pmf") else (third - first) / IQR_IN_SDS
-    numbers = marginal.mean(), marginal.std(), low, median, high, quartile_sd
-    return Profile(*map(float, numbers))
 
 
 def _chances(marginal: Marginal, draws: Floats) -> Floats:

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import special
 
 from bayestwin.compare.judge.probes import Probe
+from bayestwin.compare.judge.profile import IQR_IN_SDS
 from bayestwin.compare.judge.quantity import Quantity
-from bayestwin.compare.judge.reference import IQR_IN_SDS, Reference
+from bayestwin.compare.judge.reference import Reference
 
 # One fault trips several tests. A second aspect is named only if it is this many errors out.
 CLEARLY = 4

@@ -9,7 +9,8 @@ from bayestwin.analytic.law import LARGEST_SCORE
 from bayestwin.arrays import Floats
 from bayestwin.compare.judge import health
 from bayestwin.compare.judge.probes import Mixing
-from bayestwin.compare.judge.reference import Profile, Reference, Scored
+from bayestwin.compare.judge.profile import Profile
+from bayestwin.compare.judge.reference import Reference, Scored
 from bayestwin.compare.judge.resolution import Resolution, Sensitivity, resolution, slopes
 from bayestwin.compare.verdict import Verdict
 

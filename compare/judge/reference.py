@@ -7,31 +7,7 @@ from typing import Protocol, runtime_checkable
 from bayestwin.arrays import Floats, Shapes
 from bayestwin.compare.judge.align import Columns
 from bayestwin.compare.judge.probes import Probe
-
-INTERVAL = (0.025, 0.975)
-IQR_IN_SDS = 1.3489795  # of a normal distribution
-
-
-@dataclass(frozen=True)
-class Profile:
-    """One quantity's distribution in a few numbers. A moment that does not exist is not finite."""
-
-    mean: float
-    sd: float
-    low: float
-    median: float
-    high: float
-    quartile_sd: float  # the sd of a normal with the same interquartile range
-
-    @property
-    def heavy_tailed(self) -> bool:
-        """Whether the sd is missing, or is too much a matter of the tails to describe the bulk."""
-        return self.quartile_sd > 0 and not self.sd < 1.4 * self.quartile_sd
-
-    @property
-    def unit(self) -> float:
-        """The size of "one posterior sd"."""
-        return self.quartile_sd if self.heavy_tailed else self.sd
+from bayestwin.compare.judge.profile import Profile
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayestwin.arrays import Floats
 from bayestwin.compare.judge.findings import Finding
-from bayestwin.compare.judge.reference import Profile
+from bayestwin.compare.judge.profile import Profile
 from bayestwin.compare.judge.resolution import Resolution
 from bayestwin.compare.judge.summary import Summary, summarise
 from bayestwin.compare.render import blocks, html, text

@@ -6,7 +6,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.judge.reference import INTERVAL
+from bayestwin.compare.judge.profile import INTERVAL
 
 
 @dataclass(frozen=True)

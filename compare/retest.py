@@ -1,0 +1,56 @@
+"""Sequential retesting, after Gandy and Scott (2020): a suspicious run is repeated, longer.
+
+Correct draws are failed only if three independent runs in a row disagree, so the stages'
+false-alarm rates multiply: 0.01 × 0.01 × 0.001 = 1e-7, a tenth of the promised 1e-6.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayestwin import validate
+from bayestwin.compare.judge.check import check
+from bayestwin.compare.judge.report import Report
+from bayestwin.compare.snapshot.record import Snapshot
+from bayestwin.compare.verdict import Verdict
+from bayestwin.limits import MAX_DRAWS
+
+type Sample = Callable[[int, int], Any]  # (seed, draws in each chain) to draws
+
+FALSE_ALARM = 1e-6
+STAGES = (0.01, 0.01, 0.001)
+GROWTH = 4
+MOST_GROWTH = 16
+
+
+@dataclass(frozen=True)
+class Stage:
+    seed: int
+    draws: int
+    report: Report
+
+
+def retest(
+    sample: Sample, exact: Any, *, draws: int = 1000, seed: int | None = None, **options: Any
+) -> tuple[Stage, ...]:
+    """Every run that was made. The last one's verdict is the outcome."""
+    first = validate.whole(draws, "draws", least=1, most=MAX_DRAWS // MOST_GROWTH)
+    # Against a snapshot, all runs share its frozen error, so the last stage must suffice alone.
+    levels = [*STAGES[:-1], FALSE_ALARM if isinstance(exact, Snapshot) else STAGES[-1]]
+    seeds = np.random.default_rng(seed)
+    stages: list[Stage] = []
+    length = first
+    while levels:
+        run_seed = int(seeds.integers(2**31))
+        report = check(sample(run_seed, length), exact, alpha=levels[0], **options)
+        stages.append(Stage(run_seed, length, report))
+        if report.verdict is Verdict.DISAGREE:
+            levels.pop(0)
+            length = max(length, GROWTH * first)
+        elif report.verdict is Verdict.AGREE or length == MOST_GROWTH * first:
+            break
+        else:
+            length *= GROWTH
+    return tuple(stages)

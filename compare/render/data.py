@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from bayestwin.compare.judge.reference import Profile
+from bayestwin.compare.judge.profile import Profile
 
 
 def strict(record: Mapping[str, Any]) -> dict[str, Any]:
@@ -15,7 +14,7 @@ def strict(record: Mapping[str, Any]) -> dict[str, Any]:
     return {key: _plain(value) for key, value in record.items()}
 
 
-def profile_fields(name: str, label: str | None, profile: "Profile") -> dict[str, Any]:
+def profile_fields(name: str, label: str | None, profile: Profile) -> dict[str, Any]:
     return {
         "name": name,
         "label": label,

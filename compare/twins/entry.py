@@ -30,11 +30,15 @@ class Column:
 
 @dataclass(frozen=True)
 class Option:
-    """A command-line option of one model: a number, a switch, or repeatable rows of numbers."""
+    """A command-line option of one model: a number, a switch, or repeatable rows of numbers.
+
+    One that is `of_model` is part of the model's statement, and goes with its example's prior.
+    """
 
     name: str
     help: str
     kind: Literal["number", "switch", "rows"] = "number"
+    of_model: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ import numpy as np
 from bayestwin import priors
 from bayestwin.compare.twins.entry import Column, Data, Example, Option, Twin
 
-SIGMA = Option("sigma", "the noise's sd, if it is known")
+SIGMA = Option("sigma", "the noise's sd, if it is known", of_model=True)
 PRIORS = (priors.Jeffreys, priors.Flat, priors.Normal, priors.NormalInverseGamma)
 EXAMPLE_PRIOR = priors.NormalInverseGamma(mean=0, cov=100, shape=2, scale=2)
 

@@ -76,7 +76,7 @@ ENTRIES = (
         columns=(Column("y"), Column("x", many=True)),
         options=(
             SIGMA,
-            Option("no-intercept", "fit no intercept", "switch"),
+            Option("no-intercept", "fit no intercept", "switch", of_model=True),
             Option("at", "predict at these values of the predictors; may be repeated", "rows"),
         ),
         priors=PRIORS,

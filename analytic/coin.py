@@ -15,14 +15,17 @@ from numpy.typing import ArrayLike
 from scipy import optimize, special, stats
 
 from bayestwin import priors, validate
-from bayestwin.analytic import quadrature
+from bayestwin.analytic import marginals, quadrature
 from bayestwin.analytic.law import Estimate, Marginal, Posterior, as_shape, require_name
+from bayestwin.analytic.rising import log_rising
 from bayestwin.analytic.single import OneValue
 from bayestwin.arrays import Floats, Seed, Shapes, Values, pick
-from bayestwin.errors import NoAnswerError
+from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.limits import MAX_TRIALS
 
 type CoinPrior = priors.Beta | priors.TruncatedNormal
+
+NARROWEST = 1e-10  # floats near 1 are 1e-16 apart, so this width leaves six digits
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,11 @@ class CoinPosterior(Posterior):
 
     @property
     def log_evidence(self) -> float:
-        return self._form.log_mass - replace(self, heads=0, tails=0)._form.log_mass
+        prior, heads, tails = self.prior, self.heads, self.tails
+        if isinstance(prior, priors.Beta):
+            each = log_rising(prior.alpha, heads) + log_rising(prior.beta, tails)
+            return each - log_rising(prior.alpha + prior.beta, heads + tails)
+        return _Numerical(prior, heads, tails).log_mass - _Numerical(prior, 0, 0).log_mass
 
     def marginal(self, name: str = "theta") -> Marginal:
         require_name(name, self.names)
@@ -72,6 +79,11 @@ class CoinPosterior(Posterior):
 
 def posterior(flips: ArrayLike, *, prior: CoinPrior) -> CoinPosterior:
     priors.require_kind(prior, (priors.Beta, priors.TruncatedNormal), "coin")
+    if isinstance(prior, priors.TruncatedNormal):
+        # With its mean outside [0, 1], the prior decays from the edge over sd² / distance.
+        distance = max(-prior.mean, prior.mean - 1, prior.sd)
+        if prior.sd**2 / distance < NARROWEST:
+            raise InputError(f"{prior} is too narrow on [0, 1] to integrate in floating point.")
     return CoinPosterior(prior, *_count(flips))
 
 
@@ -90,7 +102,8 @@ def mle(flips: ArrayLike) -> Estimate:
 def bayes_factor(flips: ArrayLike, prior: CoinPrior, against: CoinPrior) -> float:
     """How many times more probable the flips are under `prior` than under `against`."""
     first, second = (posterior(flips, prior=each).log_evidence for each in (prior, against))
-    return float(np.exp(first - second))
+    with np.errstate(over="ignore"):
+        return float(np.exp(first - second))
 
 
 def _count(flips: ArrayLike) -> tuple[int, int]:
@@ -107,10 +120,6 @@ class _Conjugate:
     @cached_property
     def distribution(self) -> Marginal:
         return stats.beta(self.a, self.b)
-
-    @property
-    def log_mass(self) -> float:
-        return float(special.betaln(self.a, self.b))
 
     @property
     def mode(self) -> float:
@@ -167,9 +176,11 @@ class _Numerical:
         return self._table.log_mass
 
     def count(self, trials: int) -> Marginal:
-        counts = np.arange(trials + 1)
-        table = self._table
-        chances = np.array(
-            [table.weights @ stats.binom.pmf(k, trials, table.nodes) for k in counts]
-        )
-        return stats.rv_discrete(values=(counts, chances))()
+        heads, table = np.arange(trials + 1), self._table
+        log_ways = -np.log1p(trials) - special.betaln(heads + 1, trials - heads + 1)
+        log_heads, log_tails = np.log(table.nodes), np.log1p(-table.nodes)
+        chances = [
+            table.weights @ np.exp(ways + k * log_heads + (trials - k) * log_tails)
+            for k, ways in enumerate(log_ways)
+        ]
+        return marginals.counts(np.array(chances))

@@ -13,13 +13,14 @@ n the rows of data and k the coefficients:
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg
 
 from bayestwin import priors
 from bayestwin.analytic import factor as factors
 from bayestwin.analytic.factor import Factor
 from bayestwin.analytic.law import Estimate
 from bayestwin.analytic.noise import KnownNoise, UnknownNoise
+from bayestwin.analytic.rising import log_rising
 from bayestwin.arrays import Floats
 from bayestwin.errors import NoAnswerError
 
@@ -52,7 +53,7 @@ def solve(data: Factor, prior: LinearPrior, sigma: float | None, words: list[str
     noise: KnownNoise | UnknownNoise
     if isinstance(prior, priors.NormalInverseGamma):
         noise = UnknownNoise(prior.shape + data.rows / 2, prior.scale + half_square)
-        evidence += special.gammaln(noise.shape) - special.gammaln(prior.shape)
+        evidence += log_rising(prior.shape, data.rows / 2)
         evidence -= prior.shape * np.log1p(half_square / prior.scale)
         evidence -= data.rows / 2 * np.log(noise.scale)
     else:

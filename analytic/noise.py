@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import special, stats
@@ -39,7 +40,7 @@ class UnknownNoise:
 
     @cached_property
     def sigma(self) -> Marginal:
-        return stats.gengamma(self.shape, -2, scale=np.sqrt(self.scale))
+        return _RootInverseGamma(a=0.0, name="sigma")(self.shape, -2, scale=np.sqrt(self.scale))
 
     def averaged(self, centre: float, spread: float) -> Marginal:
         return stats.t(2 * self.shape, centre, np.sqrt(self.scale / self.shape) * spread)
@@ -54,3 +55,15 @@ class UnknownNoise:
         freedom = 2 * self.shape + np.arange(errors.shape[-1])
         standard = errors / np.sqrt((2 * self.scale + before) / freedom)
         return normal_scores(special.stdtr(freedom, standard))
+
+
+class _RootInverseGamma(type(stats.gengamma)):  # type: ignore[misc]
+    """SciPy's law of σ, whose own moments are finite or negative where none exists."""
+
+    def _stats(self, a: Floats, c: Floats) -> tuple[Any, ...]:
+        mean = np.where(a > 0.5, special.poch(a, -0.5), np.inf)
+        less = np.where(a > 1, a - 1, np.nan)
+        # E σ² − (E σ)² cancels as the shape grows, so its series in 1/(a − 1) takes over.
+        series = (1 - (1 + 1 / (4 * less)) / (8 * less)) / (2 * less) ** 2
+        variance = np.where(a > 200, series, 1 / less - mean**2)
+        return mean, np.where(a > 1, variance, np.inf), None, None

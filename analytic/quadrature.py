@@ -9,6 +9,7 @@ import numpy as np
 from scipy import optimize, special, stats
 
 from bayestwin.analytic.law import Marginal
+from bayestwin.analytic.marginals import invert
 from bayestwin.arrays import Floats
 
 PANELS = 256
@@ -56,12 +57,7 @@ class Quadrature:
 
     def ppf(self, chance: Floats) -> Floats:
         panel = np.searchsorted(self._mass_below_edges[1:-1], chance)
-        low, high = self.edges[panel], self.edges[panel + 1]
-        x = np.interp(chance, self._mass_below_edges, self.edges)
-        for _ in range(8):  # Newton's method, which starts within one panel of the root
-            step = (self.cdf(x) - chance) / np.exp(self.log_density(x) - self.log_mass)
-            x = np.clip(x - step, (low + x) / 2, (high + x) / 2)
-        return np.asarray(x)
+        return invert(self.cdf, chance, self.edges[panel], self.edges[panel + 1])
 
     @cached_property
     def distribution(self) -> Marginal:

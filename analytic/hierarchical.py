@@ -45,7 +45,7 @@ class HierarchicalPosterior(Posterior):
 
     @property
     def shapes(self) -> Shapes:
-        return {"mu": (), "tau": (), "theta": self.y.shape}
+        return {"mu": (), "tau": ()} | ({"theta": self.y.shape} if len(self.y) else {})
 
     @cached_property
     def log_evidence(self) -> float:
@@ -59,7 +59,7 @@ class HierarchicalPosterior(Posterior):
 
     def logpdf(self, values: Values) -> Floats:
         """A density in μ, τ and θ."""
-        tau, mu, theta = _unpack(values)
+        tau, mu, theta = self._unpack(values)
         density = self._log_mass(np.log(tau)) - np.log(tau) - self.log_evidence
         density += stats.norm.logpdf(mu, *self._mu_given(tau))
         density += stats.norm.logpdf(theta, *self._theta_given(mu, tau)).sum(axis=-1)
@@ -69,11 +69,12 @@ class HierarchicalPosterior(Posterior):
         generator = np.random.default_rng(seed)
         tau = self.marginal("tau").rvs(size=as_shape(size), random_state=generator)
         mu = generator.normal(*self._mu_given(tau))
-        return {"mu": mu, "tau": tau, "theta": generator.normal(*self._theta_given(mu, tau))}
+        draws = {"mu": mu, "tau": tau, "theta": generator.normal(*self._theta_given(mu, tau))}
+        return {variable: draws[variable] for variable in self.shapes}
 
     def joint_scores(self, values: Values) -> dict[str, Floats]:
         """τ, then μ given τ, then each θⱼ given both."""
-        tau, mu, theta = _unpack(values)
+        tau, mu, theta = self._unpack(values)
         (mu_mean, mu_sd), (mean, sd) = self._mu_given(tau), self._theta_given(mu, tau)
         scores = [
             (mu - mu_mean) / mu_sd,
@@ -87,7 +88,7 @@ class HierarchicalPosterior(Posterior):
             raise NoAnswerError(
                 "The posterior rises without bound as τ → 0 with every θ equal to μ: no mode."
             )
-        return {"mu": np.array(self.prior.mean), "tau": np.array(0.0), "theta": np.empty(0)}
+        return {"mu": np.array(self.prior.mean), "tau": np.array(0.0)}
 
     def predictive(self, se: float) -> OneValue:
         """The observed effect of a new group, measured with standard error `se`."""
@@ -100,6 +101,10 @@ class HierarchicalPosterior(Posterior):
         """Add groups after the present ones."""
         y, se = validate.groups(y, se)
         return posterior(np.append(self.y, y), np.append(self.se, se), prior=self.prior)
+
+    def _unpack(self, values: Values) -> tuple[Floats, Floats, Floats]:
+        tau = np.clip(pick(values, "tau"), SMALLEST_TAU, 1 / SMALLEST_TAU)
+        return tau, pick(values, "mu"), pick(values, "theta") if len(self.y) else self.y
 
     def _mu_given(self, tau: Floats) -> tuple[Floats, Floats]:
         """Its mean and sd."""
@@ -181,11 +186,6 @@ def posterior(
     priors.require_kind(prior, (priors.NormalHalfCauchy,), "hierarchical")
     effects, errors = validate.groups(y, se)
     return HierarchicalPosterior(prior, effects.copy(), errors.copy())
-
-
-def _unpack(values: Values) -> tuple[Floats, Floats, Floats]:
-    tau = np.clip(pick(values, "tau"), SMALLEST_TAU, 1 / SMALLEST_TAU)
-    return tau, pick(values, "mu"), pick(values, "theta")
 
 
 def _normal_mixture(weights: Floats, means: Floats, sds: Floats, moments: int) -> Marginal:

@@ -10,7 +10,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 from pymc.distributions.dist_math import multigammaln
-from pymc.distributions.transforms import CholeskyCovTransform
+from pymc.logprob.transforms import Transform
 
 from bayestwin import priors, validate
 from bayestwin.arrays import Floats
@@ -18,24 +18,35 @@ from bayestwin.errors import NoAnswerError
 from bayestwin.models import scaling
 
 
-class Whitened(CholeskyCovTransform):
-    """Σ = F·W·Fᵀ, for a fixed triangular F, with W in PyMC's own coordinates for a covariance."""
+class Whitened(Transform):
+    """Σ = (FL)(FL)ᵀ for a fixed F. The sampler moves in L's lower triangle, with a log diagonal."""
 
     name = "whitened"
+    ndim_supp = 1
 
     def __init__(self, variable: str, frame: Floats) -> None:
-        super().__init__(len(frame))
+        self.size = len(frame)
+        self.rows, self.columns = np.tril_indices(self.size)
+        self.on_diagonal = self.rows == self.columns
         self.frame = pm.Data(f"{variable}_frame", np.array(frame, order="C"), shape=frame.shape)
 
     def forward(self, value: Any, *inputs: Any) -> Any:
         half = pt.linalg.solve_triangular(self.frame, value)
-        return super().forward(pt.linalg.solve_triangular(self.frame, half.mT))
+        lower = pt.linalg.cholesky(pt.linalg.solve_triangular(self.frame, half.mT))
+        entries = lower[..., self.rows, self.columns]
+        return pt.where(self.on_diagonal, pt.log(pt.abs(entries)), entries)
 
     def backward(self, value: Any, *inputs: Any) -> Any:
-        return self.frame @ super().backward(value) @ self.frame.T
+        entries = pt.exp(value * self.on_diagonal) * self.on_diagonal + value * ~self.on_diagonal
+        # Products with constants place the entries, and compile much faster than indexing does.
+        identity = np.eye(self.size)
+        root = (self.frame @ identity[self.rows].T * entries[..., None, :]) @ identity[self.columns]
+        return root @ root.mT
 
     def log_jac_det(self, value: Any, *inputs: Any) -> Any:
-        return super().log_jac_det(value) + (self.n + 1) * pt.log(pt.diagonal(self.frame)).sum()
+        powers = self.on_diagonal * (self.size + 1.0 - self.rows)
+        fixed = self.size * np.log(2) + (self.size + 1) * pt.log(pt.diagonal(self.frame)).sum()
+        return (value * powers).sum(axis=-1) + fixed
 
 
 def model(Y: ArrayLike, *, prior: priors.Prior) -> pm.Model:
@@ -100,7 +111,9 @@ def _rough_place(rows: Floats, prior: priors.Prior) -> tuple[Floats, Floats]:
         mean, scale = prior.sized(size)
         middle = rows.mean(axis=0) if count > prior.strength else mean
         # The prior's scale is a ridge, which keeps the axes apart on few or collinear rows.
-        offsets = np.vstack([rows - middle, np.linalg.cholesky(scale).T])
+        # A prior mean far from the rows stretches the axis that joins them.
+        gap = (middle - mean) * np.sqrt(prior.strength)
+        offsets = np.vstack([gap, rows - middle, np.linalg.cholesky(scale).T])
         return middle, _axes(offsets) / np.sqrt(max(count, prior.df))
     if count > 2 * size + 1:
         middle = rows.mean(axis=0)

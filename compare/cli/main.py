@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from importlib.metadata import version
 
-from bayestwin.compare.cli import check, compare, exact, listing
+from bayestwin.compare.cli import check, compare, exact, listing, sweep
 from bayestwin.compare.cli.output import Outcome
 from bayestwin.compare.render.text import printable
 from bayestwin.errors import InputError
 
 BAD_INPUT, CRASH, INTERRUPTED, BROKEN_PIPE = 2, 70, 130, 141
-COMMANDS = (compare, exact, check, listing)
+COMMANDS = (compare, exact, check, sweep, listing)
 EPILOG = """\
 examples:
   bayestwin compare

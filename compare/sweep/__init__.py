@@ -1,0 +1,1 @@
+"""Models × samplers × replicates, each fit judged against the exact posterior."""

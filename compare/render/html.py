@@ -19,7 +19,7 @@ def _block(block: Block) -> str:
         case Heading(text):
             return f"<h2>{escape(text)}</h2>"
         case Line(text, verdict):
-            return f"<p>{'' if verdict is None else _cell(verdict) + ' '}{escape(text)}</p>"
+            return f"<p>{'' if verdict is None else cell(verdict) + ' '}{escape(text)}</p>"
         case Bullets(items):
             return f"<ul>{''.join(f'<li>{escape(item)}</li>' for item in items)}</ul>"
         case Table(header, rows, words):
@@ -27,19 +27,19 @@ def _block(block: Block) -> str:
             table = (
                 f"<table><thead>{_row(header, 'th', words)}</thead><tbody>{body}</tbody></table>"
             )
-            return f'<div style="overflow-x:auto">{table}</div>'
+            return f'<div class="wide" style="overflow-x:auto">{table}</div>'
 
 
 def _row(cells: tuple[str, ...], tag: str, words: int) -> str:
     sides = ("left" if column < words else "right" for column in range(len(cells)))
     tagged = (
-        f'<{tag} style="text-align:{side}">{_cell(cell)}</{tag}>'
-        for cell, side in zip(cells, sides, strict=True)
+        f'<{tag} style="text-align:{side}">{cell(text)}</{tag}>'
+        for text, side in zip(cells, sides, strict=True)
     )
     return f"<tr>{''.join(tagged)}</tr>"
 
 
-def _cell(cell: str) -> str:
-    if isinstance(cell, Verdict):
-        return f'<strong class="verdict {cell}">{cell}</strong>'
-    return escape(cell)
+def cell(text: str) -> str:
+    if isinstance(text, Verdict):
+        return f'<strong class="verdict {text}">{text}</strong>'
+    return escape(text)

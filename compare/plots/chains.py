@@ -1,0 +1,125 @@
+"""Plots of how a run went."""
+
+from typing import Any
+
+import arviz_plots
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from bayestwin import validate
+from bayestwin.compare.judge.profile import INTERVAL
+from bayestwin.compare.plots import statistics, style
+from bayestwin.compare.plots.subject import Names, sampled_subject
+
+MOST_CHAINS = 8
+MOST_STEPS = 2000  # in one trace
+
+
+def plot_trace(
+    draws: Any, exact: Any, name: str | None = None, *, names: Names = None, ax: Axes | None = None
+) -> Axes:
+    """ArviZ's trace plot, across the exact 95% interval."""
+    about = sampled_subject(draws, exact, name, names)
+    ax, notes, (chains, length) = style.axes(ax), about.notes, about.draws.shape
+    stride = -(-length // MOST_STEPS)
+    shown = about.draws[:MOST_CHAINS, ::stride]
+    coords = {"chain": np.arange(len(shown)), "draw": np.arange(0, length, stride)}
+    data = xr.Dataset({"value": (("chain", "draw"), shown)}, coords)
+    target = {"figure": np.array(ax.figure, dtype=object), "plot": np.array(ax, dtype=object)}
+    collection = arviz_plots.PlotCollection(
+        data,
+        xr.DataTree(xr.Dataset(target)),
+        aes={"color": ["chain"]},
+        backend="matplotlib",
+        color=list(style.CHAINS),
+    )
+    arviz_plots.plot_trace(
+        xr.DataTree.from_dict({"posterior": data}),
+        sample_dims=["chain", "draw"],
+        plot_collection=collection,
+        visuals={
+            "trace": {"width": 0.6, "alpha": 0.85, "rasterized": True},
+            **dict.fromkeys(["title", "xlabel", "ticklabels"], False),
+        },
+    )
+    ax.plot([], [], color=style.SAMPLED, label=f"{chains} chain{'s' * (chains > 1)}")
+    ends = about.marginal.ppf(INTERVAL)
+    ax.hlines(ends, 0, length, color=style.EXACT, ls="--", zorder=3, label="exact 95%")
+    if chains > MOST_CHAINS:
+        notes.append(f"the first {MOST_CHAINS} chains are shown")
+    if stride > 1:
+        notes.append(f"one draw in {stride} is shown")
+    style.label(ax, "draw", about.label, notes)
+    style.legend(ax)
+    return ax
+
+
+def plot_ecdf(
+    draws: Any,
+    exact: Any,
+    name: str | None = None,
+    *,
+    prob: float = 0.95,
+    names: Names = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The draws' CDF minus the exact one, in a band that allows for autocorrelation.
+
+    Correct draws stay inside all of the band with chance `prob` or more.
+    """
+    about = sampled_subject(draws, exact, name, names)
+    found, ax = statistics.ecdf_difference(about, prob), style.axes(ax)
+    x, band = found.chances, f"{100 * prob:g}% band, ESS {found.ess:,.0f}"
+    ax.plot(x, found.difference, ".-", color=style.SAMPLED, ms=5, label="sampled", zorder=3)
+    ax.fill_between(x, found.low, found.high, color=style.EXACT, alpha=0.15, label=band)
+    ax.axhline(0, color=style.EXACT, lw=1)
+    ax.set_xlim(0, 1.01)
+    style.label(ax, f"quantile of {about.label}", "sampled − exact CDF", about.notes)
+    style.legend(ax)
+    return ax
+
+
+def plot_error(
+    draws: Any, exact: Any, name: str | None = None, *, names: Names = None, ax: Axes | None = None
+) -> Axes:
+    """The error of the running mean against the number of draws, beside the 1/√ESS line.
+
+    Noise falls with the line, and bias levels off above it.
+    """
+    about = sampled_subject(draws, exact, name, names)
+    found, ax = statistics.running_error(about), style.axes(ax)
+    floor = found.expected.min() / 100  # an error passes through zero, which a log scale lacks
+    ax.plot(found.counts, np.maximum(found.errors, floor), color=style.SAMPLED, label="sampled")
+    ax.plot(found.counts, found.expected, "--", color=style.EXACT, label="1/√ESS")
+    ax.set(xscale="log", yscale="log")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
+        axis.set_minor_formatter(NullFormatter())
+    ax.set_ylim(bottom=floor)
+    style.label(ax, f"draws of {about.label}", f"error of {found.estimate} (sds)", about.notes)
+    style.legend(ax)
+    return ax
+
+
+def plot_autocorrelation(
+    draws: Any,
+    exact: Any,
+    name: str | None = None,
+    *,
+    lags: int = 50,
+    names: Names = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """How much a draw resembles the one so many steps before it, averaged over chains."""
+    about = sampled_subject(draws, exact, name, names)
+    found = statistics.autocorrelation(about, validate.whole(lags, "lags", least=1))
+    ax = style.axes(ax)
+    ax.bar(np.arange(len(found)), found, color=style.SAMPLED, label="sampled")
+    ax.axhline(0, color=style.EXACT, label="independent")
+    ax.set_ylim(min(found.min(initial=0), 0) - 0.05, 1)
+    notes = about.notes + ["no chain is finite and moves"] * (not len(found))
+    style.label(ax, f"lag in {about.label}", "autocorrelation", notes)
+    style.legend(ax)
+    return ax

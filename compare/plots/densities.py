@@ -1,0 +1,95 @@
+"""Plots of one quantity's distribution."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bayestwin.compare.plots import curves, style
+from bayestwin.compare.plots.subject import Names, Subject, exact_reference, subject
+from bayestwin.errors import InputError
+
+NOTABLE_SHARE = 0.01  # of the draws, out of view
+TALLEST = 5  # a spike of draws is cut off at this many times the exact peak
+
+
+def plot_density(
+    draws: Any, exact: Any, name: str | None = None, *, names: Names = None, ax: Axes | None = None
+) -> Axes:
+    """The exact density over a histogram of the draws. With `draws=None`, the density alone."""
+    about = subject(draws, exact, name, names)
+    return _draw(about, about.label, ax)
+
+
+def plot_predictive(
+    draws: Any, exact: Any, name: str | None = None, *, names: Names = None, ax: Axes | None = None
+) -> Axes:
+    """The exact predictive over draws of new data: a curve, or dots if the data are counts."""
+    if exact_reference(exact).kind != "predictive":
+        raise InputError("This is a posterior: give its .predictive(...), or use plot_density.")
+    about = subject(draws, exact, name, names)
+    return _draw(about, f"predicted {about.label}", ax)
+
+
+def plot_update(
+    prior: Any, posterior: Any, name: str | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Prior, likelihood and posterior together.
+
+    `prior` is the posterior given no data, as in `coin.posterior([], prior=...)`, or any earlier
+    posterior. An improper prior has no curve: give None. The likelihood is scaled to the height
+    of the posterior, with any other parameters averaged over their prior.
+    """
+    after = subject(None, posterior, name)
+    if after.discrete:
+        raise InputError(f"{after.label} is a count, and has no density to update.")
+    before = None if prior is None else subject(None, prior, name).marginal
+    view = curves.update_window(before, after.marginal)
+    curve = curves.density(after.marginal, view)
+    ax, top = style.axes(ax), curve.peak
+    if before is not None:
+        earlier = curves.density(before, view)
+        top = max(top, min(earlier.peak, TALLEST * top))
+        ax.plot(earlier.x, np.minimum(earlier.y, top), "--", color=style.NEUTRAL, label="prior")
+        scaled = curve.peak * curves.likelihood(before, after.marginal, curve.x)
+        ax.plot(curve.x, scaled, ":", color="black", label="likelihood", zorder=3)
+    ax.plot(curve.x, _cut(curve.y, top), color=style.EXACT, lw=2, label="posterior")
+    ax.set(xlim=view, ylim=(0, top))
+    style.label(ax, after.label, "density", ["no prior curve to draw"] * (before is None))
+    style.legend(ax)
+    return ax
+
+
+def _draw(about: Subject, label: str, ax: Axes | None) -> Axes:
+    ax, bins, notes = style.axes(ax), curves.edges(about), about.notes
+    if about.discrete:
+        view = bins[0], bins[-1]
+        chances = curves.binned(about.marginal, bins)
+        middles, top = (bins[:-1] + bins[1:]) / 2, chances.max()
+        ax.plot(middles, chances, "o", color=style.EXACT, ms=4, label="exact")
+        ax.vlines(middles, 0, chances, color=style.EXACT, lw=1)
+        ax.locator_params(axis="x", integer=True)
+    else:
+        view = curves.joint_window(about)
+        curve = curves.density(about.marginal, view)
+        top = curve.peak
+        ax.plot(curve.x, _cut(curve.y, top), color=style.EXACT, lw=2, label="exact")
+    if (values := about.finite).size:
+        heights = curves.histogram(values, bins)
+        top = max(top, min(heights.max(), TALLEST * top))
+        shown = np.minimum(heights, top)
+        ax.stairs(shown, bins, fill=True, color=style.SAMPLED, alpha=0.7, lw=0, label="sampled")
+        if heights.max() > top:
+            notes.append("the tallest bars are cut off")
+        if (outside := np.mean((values < bins[0]) | (values > bins[-1]))) >= NOTABLE_SHARE:
+            notes.append(f"{outside:.0%} of draws lie further out")
+    margin = 0.02 * (view[1] - view[0])
+    ax.set(xlim=(view[0] - margin, view[1] + margin), ylim=(0, top))
+    style.label(ax, label, "probability" if about.discrete else "density", notes)
+    style.legend(ax)
+    return ax
+
+
+def _cut(heights: Any, top: float) -> Any:
+    """A density that rises without bound stops short of the legend."""
+    return np.where(heights <= top, heights, np.nan)

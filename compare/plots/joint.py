@@ -1,0 +1,61 @@
+"""The plot of two quantities together."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bayestwin.compare.plots import curves, style
+from bayestwin.compare.plots.subject import Names, exact_reference, subject
+from bayestwin.compare.plots.surface import MASSES, surface
+from bayestwin.errors import InputError
+
+MOST_DOTS = 2000
+
+
+def plot_joint(
+    draws: Any,
+    exact: Any,
+    pair: tuple[str, str] | None = None,
+    *,
+    names: Names = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Contours that hold 50%, 80% and 95% of the exact law, over the draws of two quantities.
+
+    `pair` defaults to the first two. With `draws=None`, the contours alone. Where the law has
+    more than two quantities, the contours are smoothed from independent exact draws.
+    """
+    reference = exact_reference(exact)
+    chosen = reference.names[:2] if pair is None else tuple(pair)
+    if len(chosen) != 2 or chosen[0] == chosen[1]:
+        raise InputError(f"A joint plot needs two different quantities, not {chosen}.")
+    across, up = (subject(draws, reference, name, names) for name in chosen)
+    if across.discrete or up.discrete:
+        raise InputError("Counts have no contours: plot each with plot_density.")
+    if across.draws.shape != up.draws.shape:
+        raise InputError(f"{chosen[0]} and {chosen[1]} have different numbers of draws.")
+    found, ax = surface(reference.law, (chosen[0], chosen[1])), style.axes(ax)
+
+    levels = np.unique(found.levels[np.isfinite(found.levels)])
+    if len(levels):
+        heights = np.clip(np.nan_to_num(found.heights, nan=-np.inf), levels[0] - 9, levels[-1] + 9)
+        ax.contour(found.x, found.y, heights, levels, colors=style.EXACT, linestyles="solid")
+    masses = ", ".join(f"{100 * mass:g}" for mass in sorted(MASSES))
+    ax.plot([], [], color=style.EXACT, label=f"exact {masses}%")
+    notes = across.notes or up.notes
+    if size := across.draws.size:
+        every = slice(None, None, -(-size // MOST_DOTS))
+        x, y = across.draws.ravel()[every], up.draws.ravel()[every]
+        dots = {"s": 7, "alpha": 0.6, "lw": 0, "rasterized": True}
+        ax.scatter(x, y, color=style.SAMPLED, label="sampled", **dots)  # type: ignore[arg-type]
+    if not reference.knows_dependence:
+        notes.append("separate variables: independence assumed")
+    elif found.smoothed:
+        notes.append("contours smoothed from exact draws")
+    for limit, about in ((ax.set_xlim, across), (ax.set_ylim, up)):
+        low, high = curves.joint_window(about)
+        limit(low - (high - low) / 20, high + (high - low) / 20)
+    style.label(ax, across.label, up.label, notes)
+    style.legend(ax)
+    return ax

@@ -1,0 +1,71 @@
+"""What a plot is about: one scalar's exact marginal, and its draws."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayestwin.analytic.law import Marginal, require_name
+from bayestwin.arrays import Floats
+from bayestwin.compare.judge import align
+from bayestwin.compare.judge.check import as_reference
+from bayestwin.compare.judge.exact import ExactReference
+from bayestwin.compare.plots import style
+from bayestwin.errors import InputError
+from bayestwin.sources import as_draws
+
+type Names = Mapping[str, str] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """`draws` is shaped (chain, draw), with NaN for whatever was not finite. It may be empty."""
+
+    label: str
+    marginal: Marginal
+    draws: Floats
+    particles: bool = False
+
+    @property
+    def discrete(self) -> bool:
+        return hasattr(self.marginal, "pmf")
+
+    @property
+    def finite(self) -> Floats:
+        return self.draws[~np.isnan(self.draws)]
+
+    @property
+    def notes(self) -> list[str]:
+        lost = int(np.isnan(self.draws).sum())
+        return [f"{lost:,} draws are not finite"] if lost else []
+
+
+def exact_reference(exact: Any) -> ExactReference:
+    reference = as_reference(exact)
+    if not isinstance(reference, ExactReference):
+        raise InputError(f"A plot needs an exact distribution, not a {reference.title}.")
+    return reference
+
+
+def subject(draws: Any, exact: Any, name: str | None, names: Names = None) -> Subject:
+    """With `draws=None`, the exact side alone."""
+    reference = exact_reference(exact)
+    if name is None and len(reference.names) > 1:
+        raise InputError(f"Say which quantity to plot, as in name={reference.names[0]!r}.")
+    name = reference.names[0] if name is None else name
+    require_name(name, reference.names)
+    word = reference.labels.get(name)
+    label = style.one_line(name if word is None else f"{name}: {word}")
+    marginal = reference.law.marginal(name)
+    if draws is None:
+        return Subject(label, marginal, np.empty((0, 0)))
+    run = as_draws(draws, reference.kind)
+    column = align.columns(run.values, reference.shapes, (name,), names or {})[name]
+    return Subject(label, marginal, np.where(np.isfinite(column), column, np.nan), run.particles)
+
+
+def sampled_subject(draws: Any, exact: Any, name: str | None, names: Names) -> Subject:
+    if draws is None:
+        raise InputError("This plot is about draws, and none were given.")
+    return subject(draws, exact, name, names)

@@ -57,13 +57,13 @@ class _Late:
 _ALL = (
     Sampler("nutpie", "NUTS in Rust, with gradient-based tuning", _Late("nutpie_nuts", "nuts")),
     Sampler("pymc", "PyMC's own NUTS", _Late("steps", "nuts")),
-    Sampler("metropolis", "Random-walk Metropolis", _Late("steps", "metropolis"), draws=4000),
+    Sampler("metropolis", "Random-walk Metropolis", _Late("steps", "metropolis"), draws=2000),
     Sampler("slice", "Slice sampling, one coordinate at a time", _Late("steps", "slicer")),
     Sampler(
         "demetropolisz",
         "Differential-evolution Metropolis, proposing from its own past",
         _Late("steps", "demetropolisz"),
-        draws=4000,
+        draws=3000,
     ),
     Sampler("smc", "Sequential Monte Carlo, with the evidence", _Late("smc", "smc"), chains=8),
     Sampler(

@@ -17,10 +17,12 @@ import pytensor.tensor as pt
 from numba.extending import intrinsic
 from pymc.pytensorf import rewrite_pregrad
 from pytensor import config
-from pytensor.compile.mode import NUMBA
+from pytensor.compile.mode import NUMBA, Mode
 from pytensor.link.numba.cache import compile_numba_function_src
 from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key
+from pytensor.link.numba.linker import NumbaLinker
 
+from bayestwin.arrays import Floats
 from bayestwin.models.samplers import space
 
 _DOUBLES = "CPointer(float64)"
@@ -47,6 +49,19 @@ def copy(size, copies, point, result, addresses):
 """
 
 
+class _Unwrapped(NumbaLinker):
+    """Stops at the graph's Numba function and its cache key: each wrapper is compiled anew."""
+
+    def fgraph_convert(self, fgraph: Any, **options: Any) -> Any:
+        return numba_funcify_and_cache_key(fgraph, **options)
+
+    def jit_compile(self, function_and_key: Any) -> Any:
+        return function_and_key
+
+
+_MODE = Mode(_Unwrapped(), NUMBA.provided_optimizer)
+
+
 @dataclass(frozen=True, eq=False)
 class Density:
     function: Any
@@ -58,12 +73,20 @@ class Density:
         entries = [entry for array in arrays for entry in (array.ctypes.data, *array.shape)]
         return np.array(entries, dtype=np.int64), arrays
 
+    def __call__(self, point: Floats) -> float:
+        """The log density, or minus infinity at a point that nutpie would reject."""
+        table, _alive = self.table()
+        arrays = np.array(point, dtype=float), np.empty(len(point)), np.empty(1)
+        pointers = map(np.ctypeslib.as_ctypes, arrays)
+        rejected = self.function.ctypes(len(point), *pointers, table.ctypes.data)
+        return -np.inf if rejected else float(arrays[-1][0])
+
 
 def density(model: pm.Model, coordinates: space.Space) -> Density:
     vector, logp = space.log_density(model, coordinates)
     logp = rewrite_pregrad(logp)
-    function = pm.compile([vector], [logp, pt.grad(logp, vector)], mode=NUMBA)
-    graph, key = numba_funcify_and_cache_key(function.maker.fgraph)
+    function = pm.compile([vector], [logp, pt.grad(logp, vector)], mode=_MODE)
+    graph, key = function.vm.jit_fn
     data = function.get_shared()
     arguments, entries = [], 0
     for shared in data:

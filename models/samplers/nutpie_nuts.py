@@ -36,6 +36,7 @@ _lib = _extension()
 def nuts(model: pm.Model) -> Engine:
     coordinates = space.of(model)
     density = native.density(model, coordinates)
+    density(coordinates.centre())  # the first call looks up BLAS, which is no part of sampling
     copier = native.copier()
 
     def run(request: Request) -> Draws:

@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+from pymc.distributions.custom import CustomDistRV, CustomSymbolicDistRV
 from pytensor.compile import SharedVariable
 from pytensor.graph import Constant
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor import TensorVariable
+
+# Each use of `pm.CustomDist` makes a class of its own, so these are compared by their densities.
+_CUSTOM = (CustomDistRV, CustomSymbolicDistRV)
 
 
 def alike(first: pm.Model, second: pm.Model) -> bool:
@@ -40,7 +44,10 @@ def _graph(model: pm.Model) -> list[Any]:
             roots.append(transform.backward(model.rvs_to_values[rv], *rv.owner.inputs))
         if isinstance(start := model.rvs_to_initial_values[rv], TensorVariable):
             roots.append(start)
-    return list(ancestors(roots))
+    graph = list(ancestors(roots))
+    if any(variable.owner and isinstance(variable.owner.op, _CUSTOM) for variable in graph):
+        return list(ancestors([*roots, model.logp()]))
+    return graph
 
 
 def _data(model: pm.Model) -> list[Any]:
@@ -63,7 +70,8 @@ def _outline(model: pm.Model) -> list[object]:
 
 def _content(variable: Any, places: dict[Any, int]) -> object:
     if node := variable.owner:
-        return node.op, variable.index, [places[argument] for argument in node.inputs]
+        op = type(node.op).__name__ if isinstance(node.op, _CUSTOM) else node.op
+        return op, variable.index, [places[argument] for argument in node.inputs]
     if isinstance(variable, Constant):
         return variable.signature()
     return variable.get_value(borrow=True).shape if _is_data(variable) else None

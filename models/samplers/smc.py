@@ -11,6 +11,7 @@ from pymc.smc.kernels import IMH
 from bayestwin.arrays import Floats
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError, NoAnswerError
+from bayestwin.models.graphs import PYTHON
 from bayestwin.models.samplers import space
 from bayestwin.models.samplers.prepared import Engine, Request
 
@@ -59,7 +60,7 @@ def _prior(model: pm.Model) -> Any:
         return_transformed=True,
     )
     start = replace_rng_nodes(start)
-    draw = pm.compile([], start, mode=space.PYTHON)
+    draw = pm.compile([], start, mode=PYTHON)
     generators = find_rng_nodes(start)
     names = [value.name for value in model.value_vars]
 

@@ -13,16 +13,15 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_fn
 from pymc.pytensorf import join_nonshared_inputs
-from pytensor.compile.mode import Mode
 from pytensor.graph import vectorize_graph
 
 from bayestwin import limits
 from bayestwin.arrays import Floats, Shapes
 from bayestwin.errors import InputError
+from bayestwin.models.graphs import PYTHON
 from bayestwin.models.samplers.prepared import Request
 
 START_ATTEMPTS = 10
-PYTHON = Mode(linker="py", optimizer="minimum_compile")
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from pymc.step_methods.hmc.quadpotential import QuadPotentialDiagAdapt
 
 from bayestwin.arrays import Floats
 from bayestwin.draws import Draws
+from bayestwin.models.graphs import PYTHON
 from bayestwin.models.samplers import space
 from bayestwin.models.samplers.prepared import Engine, Request
 
@@ -46,7 +47,7 @@ def slicer(model: pm.Model) -> Engine:
 
 def demetropolisz(model: pm.Model) -> Engine:
     # Its proposals come from its own history, which takes longer to build than a step size.
-    return _gradient_free(model, pm.DEMetropolisZ, 3 * TUNE)
+    return _gradient_free(model, pm.DEMetropolisZ, 2 * TUNE)
 
 
 def _gradient_free(model: pm.Model, method: Any, tune: int) -> Engine:
@@ -70,7 +71,7 @@ def _gradient_free(model: pm.Model, method: Any, tune: int) -> Engine:
 
 def _engine(model: pm.Model, coordinates: space.Space, fresh: Fresh, tune: int) -> Engine:
     vector, density = space.log_density(model, coordinates)
-    logp = pm.compile([vector], density, mode=space.PYTHON)
+    logp = pm.compile([vector], density, mode=PYTHON)
 
     def run(request: Request) -> Draws:
         coordinates.require_room(request)

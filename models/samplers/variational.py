@@ -6,15 +6,19 @@ agree. One fit gives all the chains, which are independent draws from it.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor
-from pymc.pytensorf import find_rng_nodes, reseed_rngs
+from pytensor.graph import graph_replace
+from pytensor.graph.traversal import ancestors
+from pytensor.tensor.random.basic import NormalRV
 
 from bayestwin.arrays import Floats
 from bayestwin.draws import Draws
+from bayestwin.models.graphs import PYTHON
 from bayestwin.models.samplers import space
 from bayestwin.models.samplers.prepared import Engine, Progress, Request
 
@@ -22,7 +26,7 @@ type Gaussian = tuple[Floats, Floats]  # a mean, and the Cholesky factor of a co
 
 RATES = tuple(0.03 / 3**k for k in range(7))
 SETTLING_STEPS = 5_000
-AVERAGED_STEPS = 20_000
+AVERAGED_STEPS = 30_000
 THINNING = 10  # neighbouring iterates are nearly equal
 # A round's average is off by about 1/√steps sds, so two rounds differ by √2 times that.
 AGREEMENT = 4 * np.sqrt(2 / AVERAGED_STEPS)
@@ -41,21 +45,15 @@ def _engine(model: pm.Model, method: Any) -> Engine:
     inference = method(model=model)
     [family] = inference.approx.groups
     rate = pytensor.shared(np.array(RATES[0]))
-    step = inference.objective.step_function(
-        obj_optimizer=pm.adam(learning_rate=rate),
-        score=True,  # without it, PyMC uses the same random numbers at every step
-        compile_kwargs={"trust_input": True},
-    )
-    moments = pm.compile([], [family.mean, family.cov], mode=space.PYTHON)
-    generators = find_rng_nodes(step.get_shared())
-    changing = [given.variable for given in step.maker.inputs if given.update is not None]
-    untouched = {shared: shared.get_value() for shared in changing if shared not in generators}
-    step()  # Numba compiles at the first call
+    updates = inference.objective.updates(obj_optimizer=pm.adam(learning_rate=rate))
+    untouched = {shared: shared.get_value() for shared in updates}
+    step = _step(updates)
+    step(np.zeros((1, coordinates.size)))  # Numba compiles at the first call
+    moments = pm.compile([], [family.mean, family.cov], mode=PYTHON)
 
-    def fit_at(learning_rate: float) -> Gaussian:
+    def fit_at(stream: np.random.Generator, learning_rate: float) -> Gaussian:
         rate.set_value(learning_rate)
-        for parameter, average in zip(family.params, _averaged(step, family.params), strict=True):
-            parameter.set_value(average)
+        _advance(step, family.params, stream, coordinates.size)
         mean, cov = moments()
         if not np.isfinite(mean).all() or not np.isfinite(cov).all():
             raise pm.exceptions.SamplingError("The variational fit diverged.")
@@ -66,8 +64,8 @@ def _engine(model: pm.Model, method: Any) -> Engine:
         for shared, value in untouched.items():
             shared.set_value(value)
         family.params_dict["mu"].set_value(coordinates.centre())
-        reseed_rngs(generators, int(np.random.default_rng(request.seed).integers(2**63)))
-        mean, root = _converge(fit_at, request.progress)
+        fit = partial(fit_at, np.random.default_rng(request.seed))
+        mean, root = _converge(fit, request.progress)
         shape = request.draws, coordinates.size
         noise = np.stack([stream.standard_normal(shape) for stream in request.streams()])
         return Draws(coordinates.constrain(mean + noise @ root.T))
@@ -75,16 +73,32 @@ def _engine(model: pm.Model, method: Any) -> Engine:
     return Engine(run)
 
 
-def _averaged(step: Callable[[], object], parameters: list[Any]) -> list[Floats]:
-    for _ in range(SETTLING_STEPS):
-        step()
+def _step(updates: dict[Any, Any]) -> Any:
+    """One step of the optimiser, as a function of its standard normal noise.
+
+    Handing Numba a generator at every step would cost ten times as much as the step.
+    """
+    results = list(updates.values())
+    [drawn] = [v for v in ancestors(results) if v.owner and isinstance(v.owner.op, NormalRV)]
+    noise = drawn.type()
+    results = graph_replace(results, {drawn: noise}, strict=False)
+    return pm.compile(
+        [noise], [], updates=dict(zip(updates, results, strict=True)), trust_input=True
+    )
+
+
+def _advance(step: Any, parameters: list[Any], stream: np.random.Generator, size: int) -> None:
+    """Take one round of steps, and leave `parameters` at their average."""
+    for noise in stream.standard_normal((SETTLING_STEPS, 1, size)):
+        step(noise)
     totals = [np.zeros_like(parameter.get_value()) for parameter in parameters]
-    for i in range(AVERAGED_STEPS):
-        step()
-        if i % THINNING == 0:
-            for total, parameter in zip(totals, parameters, strict=True):
-                total += parameter.get_value(borrow=True)
-    return [total * THINNING / AVERAGED_STEPS for total in totals]
+    for _ in range(AVERAGED_STEPS // THINNING):
+        for noise in stream.standard_normal((THINNING, 1, size)):
+            step(noise)
+        for total, parameter in zip(totals, parameters, strict=True):
+            total += parameter.get_value(borrow=True)
+    for total, parameter in zip(totals, parameters, strict=True):
+        parameter.set_value(total * THINNING / AVERAGED_STEPS)
 
 
 def _converge(fit_at: Callable[[float], Gaussian], progress: Progress) -> Gaussian:

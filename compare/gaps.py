@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 EPSILON = np.finfo(float).eps
 NUDGES = 2
 NUDGE = 4 * EPSILON
-MARGIN = 16  # a few measurements of rounding noise can fall well below its usual size
+MARGIN = 64  # a few measurements of rounding noise can fall well below its usual size
 MAX_STEPS = 40
-MAX_HALVINGS = 12
+MAX_HALVINGS = 20
 # In posterior sds. Both densities are read where the search ends, so it need only come close.
 CLOSE_ENOUGH = 1e-4
 
@@ -43,6 +43,10 @@ class Meter:
         self._squared = np.array([source.squared for source in sources])
         bulk = self._theirs(space.bulk)
         self._spread = np.subtract(*np.quantile(bulk, [0.84, 0.16], axis=0)) / 2
+        # A closed form that centres the data can misplace a parameter by the rounding error of an
+        # observation, however small the parameter is. Nudging the parameter would not show that.
+        misplaced = EPSILON * density.largest_observation / self._spread.min()
+        self._least_noise = EPSILON + np.fmin(misplaced, np.sqrt(EPSILON))
         # Newton's method needs few steps on a logarithm, where it would crawl on an exponential.
         self._logged = space.low == 0
         if not density.direct:
@@ -64,8 +68,8 @@ class Meter:
             flat = [reading for group in readings.values() for reading in group]
             theirs, ours = (part.reshape(len(readings), -1) for part in self._log_densities(flat))
             noise = np.ptp(theirs, axis=1) + np.ptp(ours, axis=1)
-            noise += EPSILON * (1 + np.array([group[0].magnitude for group in readings.values()]))
-            noise += EPSILON * np.abs(ours[:, 0])
+            magnitudes = np.array([group[0].magnitude for group in readings.values()])
+            noise += EPSILON * (magnitudes + np.abs(ours[:, 0])) + self._least_noise
             values[list(readings)] = np.where(np.isfinite(noise), theirs[:, 0] - ours[:, 0], np.nan)
             tolerances[list(readings)] = MARGIN * noise
         return Gaps(values, tolerances)
@@ -106,10 +110,7 @@ class Meter:
     def _reach(self, target: Floats, logged: Any, steps: int = MAX_STEPS) -> "Reading | None":
         if not self._density.direct:
             return self._invert(target, self._home, logged, steps)
-        try:
-            point = self._density.locate(target)
-        except np.linalg.LinAlgError:
-            return None
+        point = self._density.locate(target)
         return self._density.read(point) if np.isfinite(point).all() else None
 
     def _find_home(self, target: Floats) -> "Reading":

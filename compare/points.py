@@ -71,6 +71,9 @@ def compare_map(exact: Posterior, model: "pm.Model") -> PointComparison:
         mode = exact.mode(**options)
     except NoAnswerError as reason:
         return PointComparison(title, note=str(reason))
+    if np.isposinf(_height(exact, mode)):
+        note = "The density rises without bound at its mode, so an optimiser has no peak to find."
+        return PointComparison(title, note=note)
 
     optimum = _maximise(model)
     names = [noise if name == "sigma2" else name for name in exact.names]
@@ -162,14 +165,18 @@ def _valley_between(
         name: np.multiply.outer(1 - shares, found[name]) + np.multiply.outer(shares, value)
         for name, value in mode.items()
     }
-    jacobian = 0.0
-    if "sigma2" in exact.shapes and "sigma" in path:
-        sigma = path.pop("sigma")
-        path["sigma2"], jacobian = sigma**2, np.log(sigma)
-    with np.errstate(all="ignore"):
-        heights = exact.logpdf(path) + jacobian
+    heights = _height(exact, path)
     lower_end = min(heights[0], heights[-1])
     return bool(heights.min() < lower_end - np.sqrt(EPSILON) * max(1.0, abs(lower_end)))
+
+
+def _height(exact: Posterior, values: Mapping[str, Floats]) -> Floats:
+    """The exact log density, up to a constant, in σ if that is what `values` holds."""
+    with np.errstate(all="ignore"):
+        if "sigma2" in exact.shapes and "sigma" in values:
+            sigma = values["sigma"]
+            return np.asarray(exact.logpdf({**values, "sigma2": sigma**2}) + np.log(sigma))
+        return exact.logpdf(values)
 
 
 def _finite(value: str | float) -> str | float | None:

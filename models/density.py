@@ -44,6 +44,7 @@ class Outline:
     Attributes:
         shapes: of its free variables and Deterministics.
         free: the names of its free variables.
+        largest_observation: in absolute value.
     """
 
     def __init__(self, model: pm.Model) -> None:
@@ -52,8 +53,11 @@ class Outline:
         self.free = tuple(variable.name for variable in model.free_RVs)
         names = [*self.free, *(variable.name for variable in model.deterministics)]
         self.graphs = dict(zip(names, self.coordinates.variables(names), strict=True))
-        at_start = graphs.function([self.coordinates.vector], list(self.graphs.values()))
-        self.initial = dict(zip(names, at_start(self.coordinates.start), strict=True))
+        observed = graphs.joined([0.0, *(model.rvs_to_values[v] for v in model.observed_RVs)])
+        at_start = graphs.function([self.coordinates.vector], [observed, *self.graphs.values()])
+        observations, *initial = at_start(self.coordinates.start)
+        self.initial = dict(zip(names, initial, strict=True))
+        self.largest_observation = float(np.abs(observations).max())
         self.shapes: Mapping[str, tuple[int, ...]] = {n: v.shape for n, v in self.initial.items()}
 
 
@@ -67,7 +71,8 @@ class Density:
     def __init__(self, outline: Outline, entries: Sequence[Entry], independent: Any) -> None:
         model, coordinates = outline.model, outline.coordinates
         free = _entries_of(outline, outline.free)
-        self.start = coordinates.start
+        self.start, self.largest_observation = coordinates.start, outline.largest_observation
+        self._size = len(entries)
         self.direct = sorted(entries) == sorted(free)
 
         used = list(dict.fromkeys(name for name, _ in entries))
@@ -87,10 +92,16 @@ class Density:
 
     def locate(self, values: Floats) -> Floats:
         """The coordinates that give `values`; not finite if a transform rules them out."""
-        return self._forward(values[self._order])[0]
+        try:
+            return self._forward(values[self._order])[0]
+        except np.linalg.LinAlgError:
+            return np.full(len(self.start), np.nan)
 
     def read(self, point: Floats) -> Reading:
-        values, logp, magnitude, *rest = self._evaluate(point)
+        try:
+            values, logp, magnitude, *rest = self._evaluate(point)
+        except np.linalg.LinAlgError:  # far out, a matrix in the model may be singular
+            return Reading(point, np.full(self._size, np.nan), np.nan, np.nan, None)
         if self.direct:
             return Reading(point, values, float(logp), float(magnitude), None)
         stretch = float(np.linalg.slogdet(rest[0])[1])

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.shape_utils import change_dist_size
 from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.traversal import ancestors
+from pytensor.tensor.random.op import RNGConsumerOp
 
 from bayestwin import limits
 from bayestwin.arrays import Seed
@@ -37,7 +39,20 @@ def draw(model: pm.Model, dist: Any, draws: Draws, seed: Seed = None) -> Draws:
             raise InputError(f"The draws of {variable.name} are not all finite.")
 
     batches = {v: pt.constant(a.reshape(chains * length, *a.shape[2:])) for v, a in arrays.items()}
+    # Noise that depends on no parameter would otherwise be drawn once, and shared by every draw.
+    for noise in ancestors([dist], blockers=drawn):
+        if _is_random(noise) and not arrays.keys() & set(ancestors([noise], blockers=drawn)):
+            batches[noise] = change_dist_size(noise, chains * length, expand=True)
     batched = vectorize_graph(dist, batches)
-    y = pm.draw(batched, random_seed=np.random.default_rng(seed), mode=PYTHON)
+    try:
+        y = pm.draw(batched, random_seed=np.random.default_rng(seed), mode=PYTHON)
+    except ValueError as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"PyMC cannot draw the predictive at some draws: {reason}.") from None
     shaped = np.asarray(y, dtype=float).reshape(chains, length, *y.shape[1:])
     return Draws({"y": shaped}, particles=draws.particles)
+
+
+def _is_random(variable: Any) -> bool:
+    is_tensor = isinstance(variable, pt.TensorVariable)
+    return is_tensor and isinstance(getattr(variable.owner, "op", None), RNGConsumerOp)

@@ -22,6 +22,7 @@ FARTHEST = 0.01  # standard deviations from the peak, for a point to count as th
 MARGIN = 8  # one measurement of rounding noise can be several times below its usual size
 MAX_STEPS = 60  # a mode on a boundary is approached by a factor of e a step
 MAX_HALVINGS = 12
+DIFFERENCE = 0.01  # in unconstrained coordinates; the curvature needs only a few digits
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,13 @@ class _Peak:
     def distance(self) -> float:
         return float(np.linalg.norm(self.slopes))
 
+    @property
+    def radius(self) -> float:
+        """A bound on the distance to the true peak, in standard deviations."""
+        # Nearer than this, the fall from the peak is lost in the rounding of the log density.
+        plateau = np.sqrt(2 * EPSILON * max(1.0, abs(self.height)))
+        return float(plateau + MARGIN * self.distance)
+
 
 def maximise(model: pm.Model) -> Optimum:
     if not model.free_RVs or model.discrete_value_vars:
@@ -64,7 +72,7 @@ def maximise(model: pm.Model) -> Optimum:
     point = _search(model)
     peak = None if point is None else _polish(point, _peak_finder(model, coordinates))
 
-    if peak is None or not peak.distance * MARGIN <= FARTHEST:
+    if peak is None or not peak.radius <= FARTHEST:
         stopped = dict(
             zip(names, values(coordinates.start if point is None else point), strict=True)
         )
@@ -73,18 +81,15 @@ def maximise(model: pm.Model) -> Optimum:
         elif peak is None:
             reason = "the density has no peak where it stopped"
         else:
-            reason = f"it stopped about {peak.distance:.2g} standard deviations from the peak"
+            reason = f"the peak may be {peak.radius:.2g} standard deviations from where it stopped"
         unknown = {name: np.full(value.shape, np.inf) for name, value in stopped.items()}
         return Optimum(stopped, unknown, False, f"The optimiser did not converge: {reason}.")
 
-    # Nearer than this, the fall from the peak is lost in the rounding of the log density.
-    plateau = np.sqrt(2 * EPSILON * max(1.0, abs(peak.height)))
-    radius = plateau + MARGIN * peak.distance
     return Optimum(
         values=dict(zip(names, values(peak.point), strict=True)),
-        errors=dict(zip(names, _errors(values, peak, radius), strict=True)),
+        errors=dict(zip(names, _errors(values, peak), strict=True)),
         converged=True,
-        message=f"The optimiser converged to within {radius:.1g} standard deviations of the peak.",
+        message=f"The optimiser converged to within {peak.radius:.1g} standard deviations.",
     )
 
 
@@ -110,23 +115,27 @@ def _peak_finder(
     model: pm.Model, coordinates: graphs.Coordinates
 ) -> Callable[[Floats], _Peak | None]:
     """A function that fits the quadratic at a point, or gives None if it is not a hill there."""
-    vector, direction = coordinates.vector, pt.dvector("direction")
     [logp] = coordinates.of_vector([model.logp(jacobian=False)])
-    gradient = pt.grad(logp, vector, disconnected_inputs="ignore")
-    bend = pt.grad((gradient * direction).sum(), vector, disconnected_inputs="ignore")
-    evaluate = graphs.function([vector, direction], [logp, gradient, bend])
+    gradient = pt.grad(logp, coordinates.vector, disconnected_inputs="ignore")
+    evaluate = graphs.function([coordinates.vector], [logp, gradient])
 
     def peak_at(point: Floats) -> _Peak | None:
+        height, slope = evaluate(point)
         identity = np.eye(len(point))
-        heights, slopes, bends = zip(*(evaluate(point, unit) for unit in identity), strict=True)
-        if not all(np.isfinite(part).all() for part in (heights[0], slopes[0], bends)):
+        # A symbolic Hessian would take longer to build than all the rest of the search.
+        ahead, behind = (
+            np.array([evaluate(point + step)[1] for step in sign * DIFFERENCE * identity])
+            for sign in (1, -1)
+        )
+        if not all(np.isfinite(part).all() for part in (height, slope, ahead, behind)):
             return None
+        curvature = (behind - ahead) / (2 * DIFFERENCE)
         try:
-            upper = linalg.cholesky(-np.array(bends))
+            upper = linalg.cholesky((curvature + curvature.T) / 2)
         except linalg.LinAlgError:
             return None
         axes = linalg.solve_triangular(upper, identity)
-        return _Peak(point, float(heights[0]), axes, slopes[0] @ axes)
+        return _Peak(point, float(height), axes, slope @ axes)
 
     return peak_at
 
@@ -148,11 +157,11 @@ def _polish(point: Floats, peak_at: Callable[[Floats], _Peak | None]) -> _Peak |
     return peak
 
 
-def _errors(values: Callable[[Floats], list[Floats]], peak: _Peak, radius: float) -> list[Floats]:
-    """How far each value moves within `radius` standard deviations of the point."""
+def _errors(values: Callable[[Floats], list[Floats]], peak: _Peak) -> list[Floats]:
+    """How far each value moves within the peak's radius."""
     centre = values(peak.point)
     totals = [np.zeros(value.shape) for value in centre]
-    for axis in radius * peak.axes.T:
+    for axis in peak.radius * peak.axes.T:
         sides = zip(centre, values(peak.point + axis), values(peak.point - axis), strict=True)
         # The two sides match at an inner mode. At a boundary the shorter one leads to it.
         moves = [np.fmin(abs(ahead - here), abs(behind - here)) for here, ahead, behind in sides]

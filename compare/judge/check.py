@@ -10,7 +10,8 @@ from bayestwin.compare.judge import align, findings, health
 from bayestwin.compare.judge.distributions import Distributions
 from bayestwin.compare.judge.exact import ExactReference
 from bayestwin.compare.judge.findings import Finding
-from bayestwin.compare.judge.probes import Mixing, Probe
+from bayestwin.compare.judge.mixing import Mixing
+from bayestwin.compare.judge.probes import Probe
 from bayestwin.compare.judge.quantity import SHARES, Quantity, examine
 from bayestwin.compare.judge.reference import Reference
 from bayestwin.compare.judge.report import Parameter, Report

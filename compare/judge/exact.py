@@ -14,6 +14,7 @@ from bayestwin.compare.judge.align import Columns
 from bayestwin.compare.judge.probes import Probe
 from bayestwin.compare.judge.profile import Profile
 from bayestwin.compare.judge.reference import Dependence, Scored
+from bayestwin.errors import InputError
 
 WAVES = range(1, 9)  # cos(kπu) up to this k sees features an eighth of the mass wide
 TAIL, FAR_TAIL = 2.0, 3.0
@@ -50,12 +51,15 @@ class ExactReference:
         marginal = self.law.marginal(name)
         low, high = marginal.support()
         chances = _chances(marginal, draws)
+        if np.isnan(chances).any():
+            raise InputError(
+                f"The reference for {name} is not a valid distribution: its CDF is NaN."
+            )
         scores = normal_scores(chances)
+        impossible = (draws < low) | (draws > high)
         if discrete := hasattr(marginal, "pmf"):
-            impossible = marginal.pmf(draws) == 0
-            impossible &= (draws < low) | (draws > high) | (draws != np.round(draws))
-        else:
-            impossible = (draws < low) | (draws > high)
+            fractional = draws != np.round(draws)
+            impossible[fractional] |= marginal.pmf(draws[fractional]) == 0
         # A draw exactly on a boundary may have been rounded there, so it is no outlier.
         on_edge = ((draws == low) | (draws == high)) & (not discrete)
         surprise = np.where(on_edge, 1.0, 2 * special.ndtr(-np.abs(scores)))

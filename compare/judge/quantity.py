@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from bayestwin.analytic.law import LARGEST_SCORE
 from bayestwin.arrays import Floats
 from bayestwin.compare.judge import health
-from bayestwin.compare.judge.probes import Mixing
+from bayestwin.compare.judge.mixing import Mixing
 from bayestwin.compare.judge.profile import Profile
 from bayestwin.compare.judge.reference import Reference, Scored
 from bayestwin.compare.judge.resolution import Resolution, Sensitivity, resolution, slopes
@@ -62,7 +61,7 @@ def examine(
     """`alpha` is this quantity's part of the whole."""
     scored, profile = reference.score(name, draws), reference.profile(name)
     problems = health.degenerate(name, draws, discrete=scored.discrete, particles=mixing.particles)
-    sizes = _effective_sizes(draws, scored, mixing)
+    sizes = mixing.effective_sizes(draws, scored.scores)
     location, spread = (
         Sensitivity(probe, ess, alpha * SHARES[probe.aspect], slope)
         for probe, ess, slope in zip(
@@ -94,16 +93,6 @@ def examine(
         impossible=scored.impossible,
         outliers=int(far.sum()),
     )
-
-
-def _effective_sizes(draws: Floats, scored: Scored, mixing: Mixing) -> list[float]:
-    sizes = [mixing.ess(probe.series) for probe in scored.probes[:2]]
-    # Scores that have run off their scale hide how slowly the draws behind them move.
-    ends = scored.scores.min(), scored.scores.max()
-    if max(map(abs, ends)) >= LARGEST_SCORE or np.isin(scored.scores, ends).mean() > 0.1:
-        ranked = mixing.ess(draws, method="bulk")
-        return [min(size, ranked) for size in sizes]
-    return sizes
 
 
 def _outcomes(

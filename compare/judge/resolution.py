@@ -6,7 +6,8 @@ import numpy as np
 from scipy import special
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.judge.probes import Mixing, Probe
+from bayestwin.compare.judge.mixing import Mixing
+from bayestwin.compare.judge.probes import Probe
 from bayestwin.compare.judge.reference import Scored
 from bayestwin.compare.verdict import POWER
 

@@ -11,7 +11,7 @@ from bayestwin import limits
 from bayestwin.arrays import Floats, Shapes, split_name
 from bayestwin.compare.judge import align, dependence, health
 from bayestwin.compare.judge.align import Columns
-from bayestwin.compare.judge.probes import Mixing
+from bayestwin.compare.judge.mixing import Mixing
 from bayestwin.compare.judge.profile import Profile
 from bayestwin.compare.judge.reference import Dependence, Scored
 from bayestwin.compare.judge.summary import Summary, summarise

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import special
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.judge.probes import Aspect, Mixing, Probe
+from bayestwin.compare.judge.mixing import Mixing
+from bayestwin.compare.judge.probes import Aspect, Probe
 from bayestwin.compare.judge.profile import INTERVAL, IQR_IN_SDS, Profile
 from bayestwin.compare.judge.reference import Scored
 from bayestwin.compare.judge.summary import Summary
@@ -83,8 +84,10 @@ def measure(draws: Floats, summary: Summary, mixing: Mixing) -> StoredQuantity:
     quantiles = tuple(_quantile(draws, level, mixing) for level in LEVELS)
     scores = scores_of(draws, quantiles)
     location, spread = (
-        Moment(float(series.mean()), float(series.std()), mixing.ess(series))
-        for series in (scores, scores**2)
+        Moment(float(series.mean()), float(series.std()), ess)
+        for series, ess in zip(
+            (scores, scores**2), mixing.effective_sizes(draws, scores), strict=True
+        )
     )
     ceiling = min(location.ess, spread.ess)
     return StoredQuantity(

@@ -1,0 +1,181 @@
+"""False alarms and power of `check`, beside other projects' rules on the same draws."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from scipy import special, stats
+
+from bayestwin.analytic.gaussian import LinearPosterior
+from bayestwin.compare import Snapshot, check
+from bayestwin.compare.retest import retest
+from bayestwin.compare.twins import CORE, TWINS
+from bayestwin.models import samplers
+from benchmarks import chains, peers, runner
+from benchmarks.chains import changed, correct, correlated_regression, small_normal
+
+type Source = Callable[[np.random.Generator], tuple[Any, Any]]  # to draws and their reference
+type Rows = Iterator[tuple[str, int, Source]]
+
+CHAINS = {"independent": 0.0, "antithetic": -0.5, "sticky, ESS 440": 0.8, "sticky, ESS 100": 0.95}
+
+
+def simulated(exact: LinearPosterior, rho: float) -> Source:
+    return lambda generator: (correct(exact, generator, rho), exact)
+
+
+def real(model: str, sampler: str) -> Source:
+    """Fresh data for each run, and 4 × 1,000 draws."""
+    twin = TWINS[model]
+
+    @cache
+    def prepared() -> samplers.Prepared:
+        first = twin.case(twin.simulate(np.random.default_rng(0)))
+        return samplers.find(sampler).prepare(first.model())
+
+    def source(generator: np.random.Generator) -> tuple[Any, Any]:
+        case, seed = twin.case(twin.simulate(generator)), int(generator.integers(2**31))
+        fit = prepared().with_data(case.model())
+        return fit.sample(draws=1000, chains=4, seed=seed, cores=1), case.exact()
+
+    return source
+
+
+def altered(source: Source, change: Callable[[Any], Any]) -> Source:
+    def faulty(generator: np.random.Generator) -> tuple[Any, Any]:
+        draws, exact = source(generator)
+        values = draws if isinstance(draws, dict) else dict(draws.values)
+        return changed(values, exact, change), exact
+
+    return faulty
+
+
+def independent_of_the_rest(exact: LinearPosterior) -> Source:
+    def faulty(generator: np.random.Generator) -> tuple[Any, Any]:
+        draws = correct(exact, generator)
+        return changed(draws, exact, partial(chains.shuffled, generator=generator)), exact
+
+    return faulty
+
+
+def reshaped(law: Any) -> Callable[[Any], Any]:
+    """To the shape of `law`, keeping the mean and the sd."""
+    return lambda z: (law.ppf(special.ndtr(z)) - law.mean()) / law.std()
+
+
+def simulated_rows() -> Rows:
+    for title, rho in CHAINS.items():
+        yield title, 10_000, simulated(small_normal(), rho)
+
+
+def wide_rows() -> Rows:
+    yield "50 coefficients", 1000, simulated(correlated_regression(50), 0.3)
+
+
+def real_rows(sampler: str) -> Rows:
+    for model in CORE:
+        yield f"{sampler}, {model}", 1000, real(model, sampler)
+
+
+def power_rows() -> Rows:
+    sources = {"": simulated(small_normal(100), 0), "nutpie, ": real("normal", "nutpie")}
+    for lead, source in sources.items():
+        yield f"{lead}shift of 0.1 sd", 400, altered(source, lambda z: z + 0.1)
+        yield f"{lead}spread 10% too small", 400, altered(source, lambda z: z * 0.9)
+        yield f"{lead}spread 10% too large", 400, altered(source, lambda z: z * 1.1)
+    yield "correlation lost", 400, independent_of_the_rest(correlated_regression())
+    yield "mu's dependence on sigma2 lost", 400, independent_of_the_rest(small_normal())
+    shapes = {"skewed (gamma 16)": stats.gamma(16), "heavy (t 5)": stats.t(5)}
+    for title, law in (shapes | {"light (beta 2, 2)": stats.beta(2, 2)}).items():
+        yield f"shape {title}", 400, altered(sources[""], reshaped(law))
+
+
+def verdicts(source: Source, generator: np.random.Generator) -> list[bool]:
+    draws, exact = source(generator)
+    loose, report = check(draws, exact, alpha=0.01), check(draws, exact)
+    ours = [loose.verdict == "disagree", report.verdict == "disagree", report.verdict == "agree"]
+    return ours + peers.flags(report, exact)
+
+
+def at_resolution(
+    exact: LinearPosterior, rho: float, generator: np.random.Generator
+) -> list[float]:
+    """Plant the error that one run says it could see in another, and look at that quantity."""
+    stated = check(correct(exact, generator, rho), exact).parameters[0].resolution
+    draws = correct(exact, generator, rho)
+    changes = (lambda z: z + stated.shift), (lambda z: z * (1 + stated.spread))
+    caught = [check(changed(draws, exact, each), exact).verdict == "disagree" for each in changes]
+    return [stated.shift, caught[0], stated.spread, caught[1]]
+
+
+def snapshot_pair(rho: float, generator: np.random.Generator) -> list[bool]:
+    exact = correlated_regression()
+    stored, draws = (
+        Snapshot.from_draws(correct(exact, generator, rho)),
+        correct(exact, generator, rho),
+    )
+    loose, report = check(draws, stored, alpha=0.01), check(draws, stored)
+    moved = {**draws, "sigma2": draws["sigma2"] + 0.2 * exact.marginal("sigma2").std()}
+    shifts = changed(draws, exact, lambda z: z + 0.2), moved
+    ours = [loose.verdict == "disagree", report.verdict == "disagree", report.verdict == "agree"]
+    return ours + [check(each, stored).verdict == "disagree" for each in shifts]
+
+
+def retesting(shift: float, generator: np.random.Generator) -> list[float]:
+    exact = small_normal()
+
+    def sample(seed: int, draws: int) -> Any:
+        fresh = correct(exact, np.random.default_rng(seed), 0.3, (4, draws))
+        return changed(fresh, exact, lambda z: z + shift)
+
+    stages = retest(sample, exact, seed=int(generator.integers(2**31)))
+    return [stages[-1].report.verdict != "agree", sum(stage.draws for stage in stages) / 1000]
+
+
+TABLES: dict[str, Callable[[], Rows]] = {
+    "simulated": simulated_rows,
+    "wide": wide_rows,
+    "nutpie": partial(real_rows, "nutpie"),
+    "metropolis": partial(real_rows, "metropolis"),
+    "power": power_rows,
+}
+OTHERS = ("resolution", "snapshots", "retesting")
+
+
+def main() -> None:
+    arguments = runner.arguments(__doc__, [*TABLES, *OTHERS])
+    parts = arguments.parts or [*TABLES, *OTHERS]
+
+    def row(title: str, full: int, trial: Any, forms: Any = None) -> None:
+        runs = max(1, round(full * arguments.scale))
+        found = runner.shares(trial, runs, arguments.seed, title)
+        cells = (
+            form(x) for form, x in zip(forms or [runner.percent] * len(found), found, strict=True)
+        )
+        runner.print_row([title, f"{runs:,}", *cells])
+
+    ours = ("disagree, α 0.01", "disagree, α 0.001", "agree")
+    if chosen := [part for part in parts if part in TABLES]:
+        runner.print_header("draws", "runs", *ours, *peers.RULES)
+    for part in chosen:
+        for title, runs, source in TABLES[part]():
+            row(title, runs, partial(verdicts, source))
+    if "resolution" in parts:
+        runner.print_header("draws", "runs", "stated shift", "caught", "stated spread", "caught")
+        forms = ["{:.3f} sd".format, runner.percent, "{:.1%}".format, runner.percent]
+        for title, rho in list(CHAINS.items())[:3]:
+            row(title, 500, partial(at_resolution, small_normal(100), rho), forms)
+        row("independent, heavy tails", 500, partial(at_resolution, small_normal(0), 0), forms)
+    if "snapshots" in parts:
+        runner.print_header("pairs of runs", "pairs", *ours, "beta[0] moved", "sigma2 moved")
+        for title, rho in {"independent": 0, "ESS 1,300": 0.5}.items():
+            row(title, 2000, partial(snapshot_pair, rho))
+    if "retesting" in parts:
+        runner.print_header("sampler", "tests", "failed", "cost, in runs")
+        for title, runs, shift in (("correct", 2000, 0), ("shift of 0.1 sd", 200, 0.1)):
+            row(title, runs, partial(retesting, shift), [runner.percent, "{:.2f}".format])
+
+
+if __name__ == "__main__":
+    main()

@@ -10,11 +10,12 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from bayestwin import validate
 from bayestwin.compare.judge.profile import INTERVAL
-from bayestwin.compare.plots import statistics, style
+from bayestwin.compare.plots import curves, statistics, style
 from bayestwin.compare.plots.subject import Names, sampled_subject
 
 MOST_CHAINS = 8
 MOST_STEPS = 2000  # in one trace
+LONGEST_EXCURSION = 2  # in widths of the bulk; with longer ones, the rest would be a flat line
 
 
 def plot_trace(
@@ -25,6 +26,11 @@ def plot_trace(
     ax, notes, (chains, length) = style.axes(ax), about.notes, about.draws.shape
     stride = -(-length // MOST_STEPS)
     shown = about.draws[:MOST_CHAINS, ::stride]
+    low, high = curves.joint_window(about)
+    reach = LONGEST_EXCURSION * (high - low)
+    if np.any((shown < low - reach) | (shown > high + reach)):
+        shown = np.clip(shown, low - reach, high + reach)
+        notes.append("the furthest draws are cut short")
     coords = {"chain": np.arange(len(shown)), "draw": np.arange(0, length, stride)}
     data = xr.Dataset({"value": (("chain", "draw"), shown)}, coords)
     target = {"figure": np.array(ax.figure, dtype=object), "plot": np.array(ax, dtype=object)}

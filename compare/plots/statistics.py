@@ -8,7 +8,7 @@ from scipy import special, stats
 
 from bayestwin import validate
 from bayestwin.arrays import Floats
-from bayestwin.compare.judge.probes import Mixing
+from bayestwin.compare.judge.mixing import Mixing
 from bayestwin.compare.judge.profile import Profile
 from bayestwin.compare.plots.subject import Subject
 
@@ -69,7 +69,7 @@ def running_error(subject: Subject) -> RunningError:
     profile, present = Profile.of(subject.marginal), ~np.isnan(subject.draws)
     if profile.heavy_tailed or not np.isfinite(profile.sd):
         below = float(subject.marginal.cdf(profile.median))
-        estimate, unit = "share below median", np.sqrt(below * (1 - below))
+        estimate, unit = "median's CDF", np.sqrt(below * (1 - below))
         gaps = (subject.draws <= profile.median) - below
     else:
         estimate, unit, gaps = "mean", profile.sd, subject.draws - profile.mean

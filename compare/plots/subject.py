@@ -38,7 +38,8 @@ class Subject:
     @property
     def notes(self) -> list[str]:
         lost = int(np.isnan(self.draws).sum())
-        return [f"{lost:,} draws are not finite"] if lost else []
+        stuck = not self.discrete and self.draws.size and (np.ptp(self.draws, axis=1) == 0).any()
+        return [f"{lost:,} draws are not finite"] * (lost > 0) + ["a chain is stuck"] * bool(stuck)
 
 
 def exact_reference(exact: Any) -> ExactReference:

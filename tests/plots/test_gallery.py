@@ -1,0 +1,79 @@
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from matplotlib import image
+from matplotlib.figure import Figure
+
+from bayestwin import priors
+from bayestwin.compare.plots import gallery
+from bayestwin.compare.twins import TWINS
+from bayestwin.compare.twins.entry import Data, Example
+from bayestwin.errors import InputError
+from tests.plots.made_up import comparison_of
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def regression_on(names):
+    values = np.random.default_rng(0).standard_normal((80, len(names) + 1))
+    data = Data({"y": values[:, 0], "x": values[:, 1:]}, "made up", {"x": tuple(names)})
+    return TWINS["regression"].case(Example(data, priors.Jeffreys()))
+
+
+@pytest.mark.parametrize("twin", TWINS)
+def test_every_twin_has_its_figures(twin):
+    first, *_, whole = gallery.sheets(comparison_of(TWINS[twin].case()))
+    # Panels of one title differ only in their quantity.
+    panels = {panel.title: panel for panel in (*first.panels, *whole.panels)}
+    assert {"Density", "Predictive"} <= panels.keys()
+    for panel in panels.values():
+        ax = Figure().subplots()
+        panel.draw(ax=ax)
+        assert ax.has_data()
+
+
+def test_of_fifty_parameters_the_wrong_one_is_drawn_and_the_cap_is_stated():
+    def shift_one(values):
+        values["beta"][..., 30] += 1
+        return values
+
+    case = regression_on([f"c{column}" for column in range(1, 49)])
+    *quantities, whole = gallery.sheets(comparison_of(case, shift_one))
+    assert len(quantities) == gallery.MOST_QUANTITIES
+    assert "beta[30] c30" in [sheet.title for sheet in quantities]
+    assert quantities[0].note.startswith("4 of 50 quantities")
+    assert "Prior to posterior" not in [panel.title for panel in whole.panels]
+
+
+@pytest.mark.parametrize("name", [r"$\oops{$ <b>&", "身長 κιλά", "two\nlines\x07"])
+def test_column_names_stay_text(name):
+    sheet = gallery.sheets(comparison_of(regression_on([name])))[1]
+    texts = ElementTree.fromstring(gallery.svg_of(sheet.panels[0])).itertext()
+    assert f"beta[1]: {name}".replace("\n", " ").replace("\x07", " ") in texts
+
+
+def test_nothing_is_cut_off_or_overlaps_under_a_long_name():
+    sheet = gallery.sheets(comparison_of(regression_on(["a very long name " * 9])))[1]
+    with gallery.house_style():
+        figure = gallery.figure_of(sheet, "regression")
+        figure.draw_without_rendering()
+        boxes = [artist.get_tightbbox() for artist in (*figure.axes, *figure.texts)]
+    assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.get_points())
+    assert not any(box.overlaps(other) for i, box in enumerate(boxes) for other in boxes[:i])
+
+
+def test_one_model_twice_is_saved_twice_even_with_unusable_draws(tmp_path):
+    case = TWINS["coin"].case()
+    broken = comparison_of(case, lambda values: {"theta": values["theta"] * np.nan})
+    folder = tmp_path / "new" / "figures"
+    paths = gallery.save_figures([comparison_of(case), broken], folder)
+    assert sorted(folder.iterdir()) == sorted(paths)
+    assert [path.name for path in paths[::2]] == ["1-coin-quantity-1.png", "2-coin-quantity-1.png"]
+    assert all(image.imread(path).std() > 0 for path in paths)
+
+
+def test_a_file_in_place_of_the_folder_is_refused(tmp_path):
+    (tmp_path / "taken").touch()
+    with pytest.raises(InputError, match="Cannot make the folder"):
+        gallery.save_figures([], tmp_path / "taken")

@@ -7,6 +7,8 @@ from statistics import median
 
 from bayestwin.compare.sweep.records import OUTCOMES, Result
 
+MOST_REASONS = 3
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -18,7 +20,7 @@ class Cell:
         ess_per_second: the median over the replicates.
         divergences: their total.
         worst_evidence_error: the error of the log evidence that is furthest from zero.
-        reasons: for each outcome that has any, a finding or problem of its first replicate.
+        reasons: for each outcome that has any, what was found in its first replicate.
     """
 
     model: str
@@ -45,8 +47,8 @@ def _cell(fits: Sequence[Result]) -> Cell:
     divergences = _known(fit.divergences for fit in fits)
     reasons: dict[str, str] = {}
     for fit in fits:
-        for text in (*fit.findings, *fit.problems):
-            reasons.setdefault(fit.outcome, text)
+        if texts := [*fit.findings, *fit.problems]:
+            reasons.setdefault(fit.outcome, "; ".join(texts[:MOST_REASONS]))
     return Cell(
         model=fits[0].model,
         sampler=fits[0].sampler,

@@ -1,0 +1,75 @@
+"""A real Dask scheduler and two workers, on loopback."""
+
+import json
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import psutil
+import pytest
+
+from bayestwin.compare.sweep import cluster
+from tests.sweep import running
+from tests.sweep.running import all_gone, hung_processes, own, refusal, wait_until
+
+pytest.importorskip("distributed")
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def dask(role, *words):
+    common = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    module = f"distributed.cli.dask_{role}"
+    return running.started("-m", module, *words, *common, stderr=subprocess.DEVNULL)
+
+
+def test_a_cluster_gives_the_same_fits_and_is_left_clean(capfd, tmp_path, monkeypatch):
+    card = tmp_path / "scheduler.json"
+    with ExitStack() as stack:
+        stack.enter_context(dask("scheduler", "--port", "0", "--scheduler-file", str(card)))
+        wait_until(lambda: card.exists() and card.read_text().endswith("}"))
+        address = json.loads(card.read_text())["address"]
+        words = "--scheduler", address, "--model", "coin", "--replicates", "1", "--sampler"
+        with monkeypatch.context() as patch:
+            patch.setattr(cluster, "FIRST_WORKER_SECONDS", 0.2)
+            assert "has no workers" in refusal(capfd, *words, "nutpie")
+
+        options = address, "--nthreads", "1", "--no-nanny", "--local-directory", str(tmp_path)
+        workers = [stack.enter_context(dask("worker", *options)) for _ in range(2)]
+        with cluster._connect(address) as client:
+            client.wait_for_workers(2, timeout=running.PATIENCE)
+
+        def left_clean():
+            return not any(psutil.Process(worker.pid).children() for worker in workers)
+
+        names = own("right", "narrow", "exits", "hangs")
+        data = running.sweep(capfd, *words, names, "--timeout", "3", "--seed", "1")
+        outcomes = [fit["outcome"] for fit in data["fits"]]
+        assert outcomes == ["agree", "disagree", "crashed", "timed out"]
+        assert all(running.same_as_alone(fit, 1) for fit in data["fits"][:2])
+        wait_until(left_clean)
+
+        (tmp_path / "hung").unlink()
+        with running.started_sweep(*words, own("hangs")):
+            hung = hung_processes()
+            assert psutil.Process(hung[0]).ppid() in [worker.pid for worker in workers]
+        wait_until(lambda: all_gone(hung) and left_clean())
+        assert [worker.poll() for worker in workers] == [None, None]
+
+
+def test_an_unreachable_scheduler_is_an_error(capsys, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        message = refusal(capsys, "--scheduler", address)
+    assert f"Cannot reach a Dask scheduler at {address}" in message
+
+
+def test_a_missing_extra_says_how_to_install_it(capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert 'pip install "bayestwin[dask]"' in refusal(capsys, "--scheduler", "unused")

@@ -158,8 +158,8 @@ class HierarchicalPosterior(Posterior):
 
     def _tau_marginal(self) -> Marginal:
         rule = Quadrature(self._log_mass, self._grid[::2], (-np.inf, np.inf))
-        centre = self._weights @ self._grid
-        spread = np.sqrt(self._weights @ (self._grid - centre) ** 2)
+        centre = float(self._weights @ self._grid)
+        spread = float(np.sqrt(self._weights @ (self._grid - centre) ** 2))
 
         def tail(offset: Floats, side: Floats) -> Floats:
             below = rule.cdf(centre + offset)
@@ -167,7 +167,9 @@ class HierarchicalPosterior(Posterior):
 
         mean = self._weights @ self._taus if len(self.y) else np.inf
         variance = self._weights @ (self._taus - mean) ** 2 if len(self.y) > 1 else np.inf
-        return Table(tail, centre, spread, logarithmic=True).distribution(mean, variance)
+        return Table(tail, centre, spread, logarithmic=True).distribution(
+            float(mean), float(variance)
+        )
 
     def _location(self, name: str) -> Marginal:
         means, sds = self._mu_given(self._taus)

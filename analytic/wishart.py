@@ -120,7 +120,8 @@ class _GammaRatio:
     def _gamma_edges(self) -> Floats:
         low = special.gammaincinv(self.shape, np.append(PANEL_TAILS, 0.5))
         high = special.gammainccinv(self.shape, PANEL_TAILS[::-1])
-        return np.log(np.maximum(np.append(low, high), np.finfo(float).tiny) / self.shape)
+        quantiles = np.maximum(np.append(low, high), np.finfo(float).tiny)
+        return np.asarray(np.log(quantiles / self.shape))
 
     @cached_property
     def _numerator_edges(self) -> Floats:

@@ -28,8 +28,8 @@ def _labels(data: Data) -> dict[str, str]:
 
 
 def _example() -> Example:
-    y = np.repeat(np.arange(4.0), [12, 5, 2, 0])
-    return Example(Data({"y": y}, "made-up counts of 12, 5, 2 and 0"), PRIOR, {"categories": 4})
+    y = np.repeat(np.arange(4.0), [13, 5, 2, 0])
+    return Example(Data({"y": y}, "made-up counts of 13, 5, 2 and 0"), PRIOR, {"categories": 4})
 
 
 def _simulate(generator: np.random.Generator) -> Example:

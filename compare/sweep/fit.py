@@ -1,6 +1,5 @@
 """What runs inside a worker process: fresh data, one fit, one verdict."""
 
-import gc
 import os
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -63,7 +62,6 @@ def serve(descriptor: int) -> None:
     connection = Connection(descriptor)
     # Until here a broken installation could speak. From here it would be the samplers' chatter.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-    gc.freeze()
     fitter = Fitter(connection.send)
     while True:
         try:

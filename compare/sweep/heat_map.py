@@ -12,14 +12,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from bayestwin.compare.files.atomic import replacing
-from bayestwin.compare.render.text import printable
+from bayestwin.compare.plots.style import as_text, one_line
 from bayestwin.compare.sweep import table
 from bayestwin.compare.sweep.summary import Cell
 
 # Cividis keeps its order under every kind of colour blindness, and in grey.
 COLOURS, NO_FIGURE = "cividis", "0.9"
-# A user's own matplotlibrc is set aside, since it could send a sampler's name through TeX.
-STYLE: list[Any] = ["default", {"text.parse_math": False, "font.size": 9}]
+# The layout counts lines of text, so a user's own matplotlibrc is set aside.
+STYLE: list[Any] = ["default", {"font.size": 9}]
 CELL_WIDTH, LINE_HEIGHT = 1.3, 0.16  # inches
 
 
@@ -99,6 +99,8 @@ def _grid(
     mesh = axes.pcolormesh(values, cmap=colours, norm=panel.scale, edgecolors="white")
     axes.figure.colorbar(mesh, format=panel.ticks, aspect=12, pad=0.02).minorticks_off()
     axes.set_xticks(np.arange(len(samplers)) + 0.5, map(_label, samplers))
+    for label in axes.get_xticklabels():
+        as_text(label)
     axes.set_yticks(np.arange(len(models)) + 0.5, models)
     axes.set(title=panel.title, xlabel="sampler", ylabel="model", frame_on=False)
     axes.tick_params(length=0)
@@ -111,4 +113,4 @@ def _outcomes(cell: Cell) -> str:
 
 
 def _label(sampler: str) -> str:
-    return textwrap.fill(printable(sampler), 16)
+    return textwrap.fill(one_line(sampler, longest=96), 16)

@@ -26,7 +26,16 @@ ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in _LIBRARIES} | {
     "VECLIB_MAXIMUM_THREADS": "1",
     "PJRT_NPROC": "1",  # JAX
 }
-_SERVE = "import sys; from bayestwin.compare.sweep.fit import serve; serve(int(sys.argv[1]))"
+# Imports make many objects and no garbage, so the collector is kept away from them.
+_SERVE = """
+import gc, sys
+gc.disable()
+import pymc
+from bayestwin.compare.sweep.fit import serve
+gc.freeze()
+gc.enable()
+serve(int(sys.argv[1]))
+"""
 # A process stuck in native code cannot notice that its parent is gone, so a second one does.
 # Its input ends when the parent dies, and it then kills their group, with all a sampler started.
 _GUARD = "import os; os.read(0, 1); os.killpg(0, 9)"

@@ -46,10 +46,11 @@ def test_a_cluster_gives_the_same_fits_and_is_left_clean(capfd, tmp_path, monkey
         def left_clean():
             return not any(psutil.Process(worker.pid).children() for worker in workers)
 
-        names = own("right", "narrow", "exits", "hangs")
+        names = own("right", "narrow", "segfaults", "hangs")
         data = running.sweep(capfd, *words, names, "--timeout", "3", "--seed", "1")
         outcomes = [fit["outcome"] for fit in data["fits"]]
         assert outcomes == ["agree", "disagree", "crashed", "timed out"]
+        assert "signal 11" in data["fits"][2]["problems"][0]
         assert all(running.same_as_alone(fit, 1) for fit in data["fits"][:2])
         wait_until(left_clean)
 

@@ -105,7 +105,7 @@ class LinearPosterior(Posterior):
         """The location, in coordinates where it is N(0, σ²I)."""
         location = np.asarray(values[self.variable], dtype=float)
         location = location if self.shape else location[..., None]
-        return (location - self.solution.centre) @ self.solution.root.T
+        return np.asarray((location - self.solution.centre) @ self.solution.root.T)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

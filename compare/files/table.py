@@ -74,7 +74,7 @@ def _complete_rows(columns: Sequence[Column], drop_incomplete: bool) -> Mask:
     if incomplete.any() and not drop_incomplete:
         row, count = np.argmax(incomplete), int(incomplete.sum())
         note = ", or delete it if it is a note under the table" if incomplete[row:].all() else ""
-        raise columns[np.argmax(missing[:, row])].error(
+        raise columns[int(np.argmax(missing[:, row]))].error(
             row,
             f"is a missing value. Fill in the row{note}. --drop-incomplete leaves out the "
             f"{count:,} incomplete {'row' if count == 1 else 'rows'}.",

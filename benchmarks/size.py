@@ -1,0 +1,123 @@
+"""Time and memory on large data: `python -m benchmarks.size`. Needs a Unix system."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from bayestwin import priors
+from bayestwin.analytic import regression
+from bayestwin.arrays import Floats
+
+REPEATS = 3
+COMMAND = "from bayestwin.compare.cli.main import run; run()"
+RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+class Figure(NamedTuple):
+    what: str
+    value: float
+    target: float
+    detail: str
+
+    def __str__(self) -> str:
+        met = "yes" if self.value <= self.target else "NO"
+        return f"| {self.what} | {self.value:.3g} | {self.target:g} | {met} | {self.detail} |"
+
+
+def simulate(rows: int, predictors: int) -> tuple[Floats, Floats]:
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, predictors))
+    return X, 1 + X @ rng.normal(size=predictors) + rng.normal(size=rows)
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def exact_figures(rows: int) -> list[Figure]:
+    X, y = simulate(rows, 20)
+    design = np.column_stack([np.ones(rows), X])  # lstsq is not charged for this copy
+
+    def exact() -> object:
+        found = regression.posterior(X, y, prior=priors.NormalInverseGamma(0, 100, 2, 2))
+        return found.log_evidence, [found.marginal(name).std() for name in found.names]
+
+    pairs = [(seconds(exact), seconds(lambda: np.linalg.lstsq(design, y))) for _ in range(REPEATS)]
+    ours, baseline = np.min(pairs, axis=0)
+    tracemalloc.start()  # NumPy's and SciPy's arrays are all traced
+    exact()
+    extra, size = tracemalloc.get_traced_memory()[1], X.nbytes + y.nbytes
+    tracemalloc.stop()
+    case = f"Exact posterior and evidence, {rows:,} × 20"
+    return [
+        Figure(f"{case}: time / lstsq's", ours / baseline, 1, f"{ours:.2f} s / {baseline:.2f} s"),
+        Figure(
+            f"{case}: extra memory / data",
+            extra / size,
+            1,
+            f"{extra / 1e6:.1f} MB / {size / 1e6:.0f} MB",
+        ),
+    ]
+
+
+def compare(rows: int, folder: Path) -> tuple[float, float]:
+    """The seconds and the peak gigabytes of one whole command, which must end in "agree"."""
+    names, path = [f"x{index}" for index in range(5)], folder / "data.csv"
+    table = np.column_stack(simulate(rows, len(names)))
+    np.savetxt(path, table, "%.8g", ",", header=",".join([*names, "y"]), comments="")
+    words = ["compare", "regression", "--data", str(path), "--y", "y", "--seed", "0"]
+    words += [f"--x={name}" for name in names]
+    start = time.perf_counter()
+    with subprocess.Popen(
+        [sys.executable, "-c", COMMAND, *words], stdout=subprocess.DEVNULL
+    ) as run:
+        _, status, usage = os.wait4(run.pid, 0)
+    if code := os.waitstatus_to_exitcode(status):
+        raise SystemExit(f"The comparison of {rows:,} rows ended with status {code}.")
+    return time.perf_counter() - start, usage.ru_maxrss * RSS_UNIT / 1e9
+
+
+def comparison_figures(rows: int) -> list[Figure]:
+    with tempfile.TemporaryDirectory() as folder:
+        # The first run fills the compiler's cache, which would otherwise flatter the ratio.
+        _, (small, _), (large, peak) = (
+            compare(count, Path(folder)) for count in (rows // 10, rows // 10, rows)
+        )
+    case = f"`compare regression`, {rows:,} × 5"
+    return [
+        Figure(
+            f"{case}: time / {rows // 10:,} rows'",
+            large / small,
+            12,
+            f"{large:.1f} s / {small:.1f} s",
+        ),
+        Figure(f"{case}: peak memory, GB", peak, 1, "resident, the whole process"),
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--exact-rows", type=int, default=1_000_000, help="0 skips this part")
+    parser.add_argument("--compare-rows", type=int, default=100_000, help="0 skips this part")
+    options = parser.parse_args()
+    # A child's peak memory starts from its parent's, so the commands run while this one is small.
+    figures = comparison_figures(options.compare_rows) if options.compare_rows else []
+    figures += exact_figures(options.exact_rows) if options.exact_rows else []
+    print("| Figure | Measured | At most | Met | From |\n|---|---|---|---|---|")
+    print(*figures, sep="\n")
+    sys.exit(any(figure.value > figure.target for figure in figures))
+
+
+if __name__ == "__main__":
+    main()

@@ -38,7 +38,7 @@ class Sampler:
         return self.extra is None or find_spec(self.name) is not None
 
     def prepare(self, model: "pm.Model", *, reuse: bool = False) -> Prepared:
-        """Compile for `model`. `reuse` says that refits on other data follow."""
+        """Compile for `model`. `reuse` says that refits follow, which today changes nothing."""
         _require_installed(self)
         return Prepared.of(model, self.compile)
 

@@ -78,7 +78,7 @@ def _engine(model: pm.Model, warm_up: WarmUp, step: Step) -> Engine:
 
     example = current_data(), jax.random.PRNGKey(0)
     first = begin.lower(*example, coordinates.centre()).compile()
-    further = batch.lower(*example, begin.eval_shape(*example, coordinates.centre())).compile()
+    further = batch.lower(*example, first.out_info).compile()
 
     def run(request: Request) -> Draws:
         coordinates.require_room(request)

@@ -52,7 +52,7 @@ def copy(size, copies, point, result, addresses):
 class _Unwrapped(NumbaLinker):
     """Stops at the graph's Numba function and its cache key: each wrapper is compiled anew."""
 
-    def fgraph_convert(self, fgraph: Any, **options: Any) -> Any:
+    def fgraph_convert(self, fgraph: Any, *unused: Any, **options: Any) -> Any:
         return numba_funcify_and_cache_key(fgraph, **options)
 
     def jit_compile(self, function_and_key: Any) -> Any:

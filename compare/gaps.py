@@ -16,7 +16,7 @@ EPSILON = np.finfo(float).eps
 NUDGES = 2
 NUDGE = 4 * EPSILON
 MARGIN = 64  # a few measurements of rounding noise can fall well below its usual size
-MAX_STEPS = 40
+MAX_STEPS = 80
 MAX_HALVINGS = 20
 # In posterior sds. Both densities are read where the search ends, so it need only come close.
 CLOSE_ENOUGH = 1e-4
@@ -48,7 +48,8 @@ class Meter:
         misplaced = EPSILON * density.largest_observation / self._spread.min()
         self._least_noise = EPSILON + np.fmin(misplaced, np.sqrt(EPSILON))
         # Newton's method needs few steps on a logarithm, where it would crawl on an exponential.
-        self._logged = space.low == 0
+        # Within a matrix, only the straight path is sure to stay positive definite.
+        self._logged = (space.low == 0) & ~space.in_matrix
         if not density.direct:
             self._home = self._find_home(bulk[0])
 
@@ -146,13 +147,22 @@ class Meter:
             miss = np.where(logged & (base.values > 0), ratio, target - reading.values)
             return np.linalg.solve(np.asarray(base.jacobian), miss[kept]).astype(float)
 
+        def advance(base: "Reading") -> "Reading | None":
+            full = step(base, base)
+            for share in 0.5 ** np.arange(MAX_HALVINGS):
+                trial = self._density.read(base.point + share * full)
+                # What is left must be near what a linear map would leave, or the step has strayed.
+                surprise = np.linalg.norm(step(trial, base) - (1 - share) * full)
+                if surprise <= share / 2 * np.linalg.norm(full):
+                    return trial
+            return None
+
+        current: Reading | None = at
         for _ in range(steps):
-            if np.all(np.abs(target - at.values)[kept] <= slack):
-                return at
+            if current is None or np.all(np.abs(target - current.values)[kept] <= slack):
+                return current
             try:
-                full = step(at, at)
-                trials = (self._density.read(at.point + full / 2**n) for n in range(MAX_HALVINGS))
-                at = next(t for t in trials if np.linalg.norm(step(t, at)) < np.linalg.norm(full))
-            except (StopIteration, np.linalg.LinAlgError):
+                current = advance(current)
+            except np.linalg.LinAlgError:
                 break
         return None

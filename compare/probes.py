@@ -75,6 +75,7 @@ class Space:
         names: of every column, with both triangles of a symmetric matrix.
         mirror: for each column, the one it copies: itself, or its twin in the listed triangle.
         independent: marks the columns that the exact density is a density of.
+        in_matrix: marks the columns of symmetric matrices.
         bulk: exact draws that are not so extreme that rounding would swamp them.
     """
 
@@ -86,6 +87,7 @@ class Space:
         supports = [exact.marginal(self.names[i]).support() for i in self.mirror]
         self.low, self.high = np.array(supports, dtype=float).T
         self.independent = self.mirror == np.arange(len(self.names))
+        self.in_matrix = np.zeros_like(self.independent)
 
         sample = exact.sample(CANDIDATES, seed=0)
         self._blocks: dict[str, Block] = {}
@@ -97,6 +99,7 @@ class Space:
             symmetric = not self.independent[columns].all()
             bounds = self.low[columns], self.high[columns]
             self._blocks[variable] = Block(columns, shape, *bounds, simplex, symmetric)
+            self.in_matrix[columns] = symmetric
             if simplex:
                 self.independent[columns][shape[-1] - 1 :: shape[-1]] = False
         rows = np.hstack([np.reshape(sample[name], (CANDIDATES, -1)) for name in exact.shapes])

@@ -78,12 +78,20 @@ def read_columns(table: Table, positions: Sequence[int]) -> list[Column]:
 def _body(table: Table) -> Iterator[Row]:
     """The rows under the header, each as wide as the header."""
     width = len(table.header)
+    named = max(position for position, name in enumerate(table.header, 1) if name)
+    # Under a header with trailing commas, the decimals of 1,5 would slip into the spare column.
+    has_spare = table.separator == "," and named < width
     for row in table.rows():
         line, cells = row
         # A line of just "" is how a missing value is written in a file of one column.
         is_missing = width == 1 and cells == [""] and table.separator
         if line <= table.header_line or not (any(map(str.strip, cells)) or is_missing):
             continue
+        if has_spare and len(cells) > named and cells[named].strip().isdecimal():
+            raise InputError(
+                f"{table.place(line)} has {quoted(cells[named])} past the last named column. Name "
+                "that column, or put quotes round numbers with decimal commas."
+            )
         if len(cells) == width:
             yield row
         elif table.separator and filled(Row(line, cells[width:])):

@@ -12,7 +12,11 @@ from bayestwin.compare.files.cells import FLIP_PAIRS, MISSING, Row, filled, fold
 
 SAMPLE_ROWS = 200
 
-_SPOILT_VALUE = re.compile(r"[-+−<>~≈$€£¥(]*\s?[.,]?\d|[#=][A-Z/]+[\d!?(]|(?i:unknown|none)$")
+_SPOILT_VALUE = re.compile(
+    r"[-+−<>~≈$€£¥(]*\s?[.,]?\d"  # 12 cm, <5
+    r"|[#=][A-Z/]+[\d!?(]"  # a spreadsheet's error or formula
+    r"|(?i:unknown|none|[HT ]{4,})$"  # the last is flips typed on one line
+)
 
 
 def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> int | None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayestwin.analytic.law import Posterior
 from bayestwin.arrays import Floats
@@ -136,7 +137,7 @@ def _agreement(
 def _differences(meter: Meter, space: Space, usual: float) -> str:
     """A gap that slopes along a parameter shifts it, and one that bends changes its spread."""
     findings = []
-    for column in np.flatnonzero(space.independent):
+    for column in np.flatnonzero(space.independent).tolist():
         gaps = meter.gaps(space.crossing(column))
         below, centre, above = gaps.values
         slope, bend = abs(above - below) / 2, abs(above + below - 2 * centre) / 2
@@ -150,10 +151,10 @@ def _differences(meter: Meter, space: Space, usual: float) -> str:
     return f"The two densities differ along {named}{more}. Check the priors and the data."
 
 
-def _narrower(space: Space, rows: Floats, ruled_out: Floats) -> str:
+def _narrower(space: Space, rows: Floats, ruled_out: NDArray[np.bool_]) -> str:
     if ruled_out.all():
         return "The model has no density at any of the points where the exact posterior has."
-    allowed, refused = rows[ruled_out == 0], rows[ruled_out != 0]
+    allowed, refused = rows[~ruled_out], rows[ruled_out]
     outside = (refused < allowed.min(axis=0)) | (refused > allowed.max(axis=0))
     column = np.argmax(outside.sum(axis=0))
     return (

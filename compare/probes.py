@@ -53,7 +53,7 @@ class Block:
         floor, ceiling = np.isfinite(self.low), np.isfinite(self.high)
         between = self.low + (self.high - self.low) * special.expit(rows)
         bounded = [between, self.low + np.exp(rows), self.high - np.exp(-rows)]
-        return np.select([floor & ceiling, floor, ceiling], bounded, rows)
+        return np.asarray(np.select([floor & ceiling, floor, ceiling], bounded, rows))
 
     def clear_of_edges(self, rows: Floats) -> Any:
         clear = np.abs(rows) < EXTREME

@@ -93,7 +93,7 @@ class Density:
     def locate(self, values: Floats) -> Floats:
         """The coordinates that give `values`; not finite if a transform rules them out."""
         try:
-            return self._forward(values[self._order])[0]
+            return np.asarray(self._forward(values[self._order])[0])
         except np.linalg.LinAlgError:
             return np.full(len(self.start), np.nan)
 
@@ -135,7 +135,7 @@ def _forward(outline: Outline) -> Any:
 
 def _jacobian(outputs: Any, vector: Any, size: int) -> Any:
     weights = pt.dvector("weights")
-    row = pt.grad((outputs * weights).sum(), vector, disconnected_inputs="ignore")
+    row: Any = pt.grad((outputs * weights).sum(), vector, disconnected_inputs="ignore")
     rows = vectorize_graph(row, {weights: pt.constant(np.eye(size))})
     return pt.broadcast_to(rows, (size, size))
 

@@ -3,7 +3,7 @@
 XᵀX is never formed, since that squares the condition number.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg
@@ -59,9 +59,15 @@ def merge(old: Factor, new: Factor) -> Factor:
     """The factor of both sets of rows together."""
     if old.rows == 0:
         return new
-    rows = new.triangle.copy()
-    rows[0, -1] += rows[0, 0] * (new.origin - old.origin)
-    return Factor(with_rows(old.triangle, rows), old.rows + new.rows, old.origin, old.intercept)
+    triangle = with_rows(old.triangle, moved(new, old.origin).triangle)
+    return replace(old, triangle=triangle, rows=old.rows + new.rows)
+
+
+def moved(factor: Factor, origin: float) -> Factor:
+    """The same data, with y measured from another origin."""
+    triangle = factor.triangle.copy()
+    triangle[0, -1] += triangle[0, 0] * (factor.origin - origin)
+    return replace(factor, triangle=triangle, origin=origin)
 
 
 def with_rows(triangle: Floats, rows: Floats) -> Floats:

@@ -41,6 +41,16 @@ def solve(data: Factor, prior: LinearPrior, sigma: float | None, words: list[str
     """The posterior. `words` names each coefficient, for messages."""
     if isinstance(prior, priors.Jeffreys | priors.Flat):
         return _solve_improper(data, prior, sigma, words)
+    solution = _solve_proper(data, prior, sigma)
+    if data.intercept and 1000 * abs(solution.centre[0]) < abs(data.origin):
+        # The prior holds the intercept far below the mean of y, which would swamp its digits.
+        return _solve_proper(factors.moved(data, 0.0), prior, sigma)
+    return solution
+
+
+def _solve_proper(
+    data: Factor, prior: priors.Normal | priors.NormalInverseGamma, sigma: float | None
+) -> Solution:
     mean, cov = priors.sized(prior.mean, prior.cov, data.size)
     mean[0] -= data.origin
     rows = linalg.solve_triangular(

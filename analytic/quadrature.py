@@ -66,7 +66,7 @@ class Quadrature:
         mean = self.weights @ self.nodes
         variance = self.weights @ (self.nodes - mean) ** 2
 
-        class Tabulated(stats.rv_continuous):  # type: ignore[misc]
+        class Tabulated(stats.rv_continuous):
             def _logpdf(self, x: Floats) -> Floats:
                 return table.log_density(x) - table.log_mass
 

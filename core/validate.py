@@ -116,6 +116,8 @@ def column_names(table: Any) -> tuple[str, ...] | None:
 def new_rows(X_new: Any, width: int, names: tuple[str, ...] | None = None) -> Floats:
     """More rows for a model of `width` predictors. Named columns are matched by name."""
     given = column_names(X_new) if hasattr(X_new, "columns") else None
+    if given is None and width > 1 and hasattr(X_new, "iloc"):  # a Series is one row
+        given = tuple(str(label) for label in X_new.index)
     array = numbers(X_new, "X_new")
     if array.ndim < 2:
         array = array.reshape(-1, 1) if width == 1 else array.reshape(1, -1)

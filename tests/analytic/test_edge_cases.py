@@ -1,6 +1,7 @@
 """Each edge case gets the right answer, or the reason why there is none."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -169,3 +170,18 @@ def test_a_bayes_factor_past_the_largest_float_is_infinite():
 def test_bad_input(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_a_tight_prior_keeps_a_small_intercepts_digits_under_large_data():
+    exact = normal.posterior([1e9 + 0.1, 1e9 + 0.3], prior=priors.Normal(0, 1e-12), sigma=3)
+    precision = 1e12 + 2 / 9
+    assert exact.marginal("mu").mean() == pytest.approx(
+        (2e9 + 0.4) / 9 / precision, rel=1e-13, abs=0
+    )
+
+
+def test_a_series_is_one_new_row_matched_by_name():
+    X = pd.DataFrame({"a": [1.0, 2, 4, 7], "b": [3.0, 1, 5, 2]})
+    exact = regression.posterior(X, [1.0, 3, 2, 8], prior=priors.Jeffreys())
+    by_name, in_order = (exact.predictive(row) for row in (pd.Series({"b": 2, "a": 9}), [9, 2]))
+    assert by_name.marginal("y[0]").median() == in_order.marginal("y[0]").median()

@@ -52,9 +52,7 @@ class ExactReference:
         low, high = marginal.support()
         chances = _chances(marginal, draws)
         if np.isnan(chances).any():
-            raise InputError(
-                f"The reference for {name} is not a valid distribution: its CDF is NaN."
-            )
+            raise InputError(f"The reference for {name} is no distribution: its CDF is NaN.")
         scores = normal_scores(chances)
         impossible = (draws < low) | (draws > high)
         if discrete := hasattr(marginal, "pmf"):

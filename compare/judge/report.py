@@ -44,6 +44,8 @@ class Parameter:
     @property
     def error(self) -> float:
         """The larger of the errors of the mean and of the sd, in posterior sds."""
+        if not np.isfinite(self.draws).all():
+            return np.nan
         if not np.isfinite(self.exact.sd):
             return abs(float(np.median(self.draws)) - self.exact.median) / self.exact.unit
         gaps = self.draws.mean() - self.exact.mean, self.draws.std() - self.exact.sd

@@ -68,7 +68,7 @@ def slopes(draws: Floats, scored: Scored, unit: float) -> tuple[float, float]:
     For a normal these are 1 and 2. Heavy tails and discreteness make them smaller, and no credit
     is taken where they are larger.
     """
-    if scored.discrete and scored.surprise is not None:
+    if scored.discrete:
         likeness = np.corrcoef(draws.ravel(), scored.scores.ravel())[0, 1] if np.ptp(draws) else 0.0
         return float(likeness), float(2 * likeness**2)
     order = np.argsort(draws, axis=None)

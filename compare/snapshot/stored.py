@@ -13,6 +13,7 @@ from bayestwin.compare.judge.reference import Scored
 from bayestwin.compare.judge.summary import Summary
 
 LEVELS = (0.005, 0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975, 0.995)
+FENCE_STEPS = 11  # each divides the chance by 5, from 0.005 down to 1e-10
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class StoredQuantity:
 
     mean: Measured
     sd: Measured
+    least: float
+    most: float
     discrete: bool
     quantiles: tuple[Quantile, ...]
     location: Moment
@@ -77,22 +80,35 @@ class StoredQuantity:
             for each in self.quantiles
         )
         probes = probe("location", scores, self.location), probe("spread", scores**2, self.spread)
-        return Scored(scores, (*probes, *below), self.discrete)
+        expected = (self._fence(-1) <= draws) & (draws <= self._fence(1))
+        return Scored(scores, (*probes, *below), self.discrete, surprise=expected.astype(float))
+
+    def _fence(self, side: int) -> float:
+        """A value that no draw should pass, since a few wild ones would hardly move the scores.
+
+        The tail is carried on as a power law, growing as it did between the last two quantiles.
+        """
+        median = self.profile.median
+        inner, outer = (abs(each.value - median) for each in self.quantiles[::side][-2:])
+        growth = min(outer / inner, 1e9) if inner else 1e9
+        furthest = abs((self.most if side > 0 else self.least) - median)
+        return median + side * max(outer * growth**FENCE_STEPS, 3 * furthest, 10 * self.sd.value)
 
 
 def measure(draws: Floats, summary: Summary, mixing: Mixing) -> StoredQuantity:
     quantiles = tuple(_quantile(draws, level, mixing) for level in LEVELS)
     scores = scores_of(draws, quantiles)
+    sizes = mixing.effective_sizes(draws, scores)
     location, spread = (
         Moment(float(series.mean()), float(series.std()), ess)
-        for series, ess in zip(
-            (scores, scores**2), mixing.effective_sizes(draws, scores), strict=True
-        )
+        for series, ess in zip((scores, scores**2), sizes, strict=True)
     )
     ceiling = min(location.ess, spread.ess)
     return StoredQuantity(
         mean=Measured(summary.mean, summary.mcse_mean),
         sd=Measured(summary.sd, summary.mcse_sd),
+        least=float(draws.min()),
+        most=float(draws.max()),
         discrete=bool(np.all(draws == np.round(draws))),
         quantiles=tuple(replace(each, ess=min(each.ess, ceiling)) for each in quantiles),
         location=location,

@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 from scipy import special, stats
 
 from bayestwin.analytic.gaussian import LinearPosterior
@@ -15,7 +16,7 @@ from bayestwin.models import samplers
 from benchmarks import chains, peers, runner
 from benchmarks.chains import changed, correct, correlated_regression, small_normal
 
-type Source = Callable[[np.random.Generator], tuple[Any, Any]]  # to draws and their reference
+type Source = Callable[[Generator], tuple[Any, Any]]  # to draws and their reference
 type Rows = Iterator[tuple[str, int, Source]]
 
 CHAINS = {"independent": 0.0, "antithetic": -0.5, "sticky, ESS 440": 0.8, "sticky, ESS 100": 0.95}
@@ -34,7 +35,7 @@ def real(model: str, sampler: str) -> Source:
         first = twin.case(twin.simulate(np.random.default_rng(0)))
         return samplers.find(sampler).prepare(first.model())
 
-    def source(generator: np.random.Generator) -> tuple[Any, Any]:
+    def source(generator: Generator) -> tuple[Any, Any]:
         case, seed = twin.case(twin.simulate(generator)), int(generator.integers(2**31))
         fit = prepared().with_data(case.model())
         return fit.sample(draws=1000, chains=4, seed=seed, cores=1), case.exact()
@@ -43,7 +44,7 @@ def real(model: str, sampler: str) -> Source:
 
 
 def altered(source: Source, change: Callable[[Any], Any]) -> Source:
-    def faulty(generator: np.random.Generator) -> tuple[Any, Any]:
+    def faulty(generator: Generator) -> tuple[Any, Any]:
         draws, exact = source(generator)
         values = draws if isinstance(draws, dict) else dict(draws.values)
         return changed(values, exact, change), exact
@@ -52,7 +53,7 @@ def altered(source: Source, change: Callable[[Any], Any]) -> Source:
 
 
 def independent_of_the_rest(exact: LinearPosterior) -> Source:
-    def faulty(generator: np.random.Generator) -> tuple[Any, Any]:
+    def faulty(generator: Generator) -> tuple[Any, Any]:
         draws = correct(exact, generator)
         return changed(draws, exact, partial(chains.shuffled, generator=generator)), exact
 
@@ -91,16 +92,14 @@ def power_rows() -> Rows:
         yield f"shape {title}", 400, altered(sources[""], reshaped(law))
 
 
-def verdicts(source: Source, generator: np.random.Generator) -> list[bool]:
+def verdicts(source: Source, generator: Generator) -> list[bool]:
     draws, exact = source(generator)
     loose, report = check(draws, exact, alpha=0.01), check(draws, exact)
     ours = [loose.verdict == "disagree", report.verdict == "disagree", report.verdict == "agree"]
     return ours + peers.flags(report, exact)
 
 
-def at_resolution(
-    exact: LinearPosterior, rho: float, generator: np.random.Generator
-) -> list[float]:
+def at_resolution(exact: LinearPosterior, rho: float, generator: Generator) -> list[float]:
     """Plant the error that one run says it could see in another, and look at that quantity."""
     stated = check(correct(exact, generator, rho), exact).parameters[0].resolution
     draws = correct(exact, generator, rho)
@@ -109,12 +108,10 @@ def at_resolution(
     return [stated.shift, caught[0], stated.spread, caught[1]]
 
 
-def snapshot_pair(rho: float, generator: np.random.Generator) -> list[bool]:
+def snapshot_pair(rho: float, generator: Generator) -> list[bool]:
     exact = correlated_regression()
-    stored, draws = (
-        Snapshot.from_draws(correct(exact, generator, rho)),
-        correct(exact, generator, rho),
-    )
+    stored = Snapshot.from_draws(correct(exact, generator, rho))
+    draws = correct(exact, generator, rho)
     loose, report = check(draws, stored, alpha=0.01), check(draws, stored)
     moved = {**draws, "sigma2": draws["sigma2"] + 0.2 * exact.marginal("sigma2").std()}
     shifts = changed(draws, exact, lambda z: z + 0.2), moved
@@ -122,7 +119,7 @@ def snapshot_pair(rho: float, generator: np.random.Generator) -> list[bool]:
     return ours + [check(each, stored).verdict == "disagree" for each in shifts]
 
 
-def retesting(shift: float, generator: np.random.Generator) -> list[float]:
+def retesting(shift: float, generator: Generator) -> list[float]:
     exact = small_normal()
 
     def sample(seed: int, draws: int) -> Any:

@@ -182,9 +182,8 @@ class HierarchicalPosterior(Posterior):
 
 
 def posterior(
-    y: ArrayLike, se: ArrayLike, *, prior: priors.NormalHalfCauchy, centred: bool = False
+    y: ArrayLike, se: ArrayLike, *, prior: priors.NormalHalfCauchy
 ) -> HierarchicalPosterior:
-    """`centred` chooses the PyMC twin's coordinates. The posterior is the same either way."""
     priors.require_kind(prior, (priors.NormalHalfCauchy,), "hierarchical")
     effects, errors = validate.groups(y, se)
     return HierarchicalPosterior(prior, effects.copy(), errors.copy())

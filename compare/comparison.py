@@ -176,7 +176,11 @@ def _mle(case: Case) -> PointComparison:
         estimate = case.mle()
     except NoAnswerError as reason:
         return PointComparison("MLE", note=str(reason))
-    return points.compare_mle(estimate, case.model(case.twin.uniform_prior))
+    found = points.compare_mle(estimate, case.model(case.twin.uniform_prior))
+    if estimate.note and found.verdict is Verdict.INCONCLUSIVE:
+        # A likelihood with no proper peak, as in a perfect fit, is not the optimiser's failing.
+        return PointComparison("MLE", note=estimate.note)
+    return found
 
 
 def _smc_evidence(model: Any, seed: int) -> Any:

@@ -18,6 +18,7 @@ def declare(
     sigma: float | None,
     design: Floats,
     response: Floats,
+    decorrelate: bool = True,
 ) -> tuple[Any, Any]:
     """Add the location and the noise to the open model, and return the location and σ.
 
@@ -36,7 +37,8 @@ def declare(
         sd = _unknown_noise(prior, _typical_sd(frame.misfit, rows, prior), rows)
     else:
         sd = pm.Data("sigma", np.array(sigma))
-    spread = frame.axes * (sigma or _typical_sd(frame.leftover, rows, prior))
+    axes = frame.axes if decorrelate else np.diag(np.linalg.norm(frame.axes, axis=1))
+    spread = axes * (sigma or _typical_sd(frame.leftover, rows, prior))
     transform = scaling.Standardised(name, frame.centre.reshape(shape), spread.reshape(shape * 2))
     options = {"shape": shape, "transform": transform, "initval": transform.centre}
 

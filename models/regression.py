@@ -19,8 +19,12 @@ def model(
     prior: priors.Prior,
     sigma: float | None = None,
     intercept: bool = True,
+    decorrelate: bool = True,
 ) -> pm.Model:
-    """Unknown noise is the variable `sigma` under `Flat()`, and `sigma2` otherwise."""
+    """Unknown noise is the variable `sigma` under `Flat()`, and `sigma2` otherwise.
+
+    Without `decorrelate`, the sampler meets the coefficients as correlated as they really are.
+    """
     sigma = priors.require_location_prior(prior, sigma, "regression")
     predictors, response = validate.design(X, y)
     design = _design(predictors, intercept)
@@ -29,7 +33,13 @@ def model(
     names = validate.column_names(X) or range(predictors.shape[1])
     with pm.Model(coords={"predictor": names}) as twin:
         beta, sd = gaussian.declare(
-            "beta", design.shape[1:], prior=prior, sigma=sigma, design=design, response=response
+            "beta",
+            design.shape[1:],
+            prior=prior,
+            sigma=sigma,
+            design=design,
+            response=response,
+            decorrelate=decorrelate,
         )
         mu = pm.Data("design", design) @ beta
         pm.Normal("y", mu=mu, sigma=sd, observed=pm.Data("response", response))

@@ -1,6 +1,7 @@
 """`bayestwin check`."""
 
 import argparse
+import re
 
 from bayestwin.compare.cli import options, problem
 from bayestwin.compare.cli.output import STATUS, Outcome
@@ -27,6 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="where your draws use another name, as in beta[0]=intercept",
     )
     group.add_argument("--only", action="append", metavar="NAME", help="check just these")
+    for name in problem.READING:
+        group.add_argument(f"--draws-{name}", metavar=name.upper(), help=f"as --{name}")
     options.add_verdict_options(parser)
 
 
@@ -41,11 +44,18 @@ def run(arguments: argparse.Namespace) -> Outcome:
     from bayestwin.compare.judge.exact import ExactReference
     from bayestwin.compare.render import blocks, cases
 
-    draws = read_draws(
-        arguments.draws,
-        variables=[*exact.shapes, "sigma", *names.values()],
-        **problem.given(arguments, ["encoding"]),
-    )
+    reading = problem.given(arguments, [f"draws-{name}" for name in problem.READING])
+    try:
+        draws = read_draws(
+            arguments.draws,
+            variables=[*exact.shapes, "sigma", *names.values()],
+            **{name.removeprefix("draws-"): value for name, value in reading.items()},
+        )
+    except InputError as error:
+        # The reader's advice names the options as they are for the data file.
+        raise InputError(
+            re.sub(f"--(?={'|'.join(problem.READING)})", "--draws-", str(error))
+        ) from None
     report = check(
         draws,
         ExactReference(exact, words=case.twin.labels(case.data)),

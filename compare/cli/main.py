@@ -1,6 +1,7 @@
 """The entry point: arguments in, exit status out."""
 
 import argparse
+import gc
 import os
 import sys
 import traceback
@@ -72,4 +73,8 @@ def main(words: Sequence[str]) -> int:
 
 def run() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(main(sys.argv[1:]))
+    # Imports and graph rewriting make millions of lasting objects, and little garbage.
+    gc.set_threshold(200_000)
+    status = main(sys.argv[1:])
+    gc.freeze()  # or they would all be searched again on the way out
+    sys.exit(status)

@@ -52,7 +52,7 @@ class Fitter:
         pair = case.twin.name, sampler.name
         if pair in self._compiled:
             return self._compiled[pair].with_data(case.model())
-        self._compiled = {pair: sampler.prepare(case.model(), reuse=True)}
+        self._compiled = {pair: sampler.prepare(case.model())}
         return self._compiled[pair]
 
 

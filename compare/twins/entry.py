@@ -85,6 +85,7 @@ class Twin:
         query: the keywords of the predictive, and what it predicts, in words.
         example: what runs when no data is given.
         simulate: fresh data for a sweep, always of one size and under one prior.
+        coordinates: further keywords of `model`, which choose where the sampler moves.
         labels: the user's words for parameters, beyond those that the closed form knows.
         data_from_options: data given on the command line itself, or None if there is none.
     """
@@ -102,6 +103,7 @@ class Twin:
     example: Callable[[], Example]
     simulate: Callable[[np.random.Generator], Example]
     options: tuple[Option, ...] = ()
+    coordinates: Mapping[str, Any] = field(default_factory=dict)
     labels: Callable[[Data], Mapping[str, str]] = lambda data: {}
     data_from_options: Callable[[Options], Data | None] = lambda options: None
 
@@ -140,7 +142,8 @@ class Case:
 
     def model(self, prior: Prior | None = None) -> "pm.Model":
         """The PyMC twin, under this case's prior unless another is given."""
-        model: pm.Model = self._side("models").model(**self._arguments(), prior=prior or self.prior)
+        keywords = {**self._arguments(), **self.twin.coordinates}
+        model: pm.Model = self._side("models").model(**keywords, prior=prior or self.prior)
         return model
 
     def model_predictive(self, model: "pm.Model") -> Any:

@@ -1,6 +1,6 @@
 """Linear regression's entry."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -67,24 +67,32 @@ def _simulate(generator: np.random.Generator) -> Example:
     return Example(data, priors.NormalInverseGamma(mean=0, cov=4, shape=3, scale=4))
 
 
+_REGRESSION = Twin(
+    name="regression",
+    module="regression",
+    summary="Linear regression on any number of predictors",
+    statement="y ~ Normal(X beta, variance sigma2)",
+    columns=(Column("y"), Column("x", many=True)),
+    options=(
+        SIGMA,
+        Option("no-intercept", "fit no intercept", "switch", of_model=True),
+        Option("at", "predict at these values of the predictors; may be repeated", "rows"),
+    ),
+    priors=PRIORS,
+    default_prior=lambda data: priors.Jeffreys(),
+    uniform_prior=priors.Flat(),
+    arguments=_arguments,
+    query=_query,
+    example=_example,
+    simulate=_simulate,
+)
 ENTRIES = (
-    Twin(
-        name="regression",
-        module="regression",
-        summary="Linear regression on any number of predictors",
-        statement="y ~ Normal(X beta, variance sigma2)",
-        columns=(Column("y"), Column("x", many=True)),
-        options=(
-            SIGMA,
-            Option("no-intercept", "fit no intercept", "switch", of_model=True),
-            Option("at", "predict at these values of the predictors; may be repeated", "rows"),
-        ),
-        priors=PRIORS,
-        default_prior=lambda data: priors.Jeffreys(),
-        uniform_prior=priors.Flat(),
-        arguments=_arguments,
-        query=_query,
-        example=_example,
-        simulate=_simulate,
+    _REGRESSION,
+    replace(
+        _REGRESSION,
+        name="regression-correlated",
+        summary="The same without the QR rotation, so samplers meet correlated coefficients",
+        coordinates={"decorrelate": False},
+        example=lambda: _simulate(np.random.default_rng(42)),
     ),
 )

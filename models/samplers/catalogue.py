@@ -37,8 +37,8 @@ class Sampler:
     def installed(self) -> bool:
         return self.extra is None or find_spec(self.name) is not None
 
-    def prepare(self, model: "pm.Model", *, reuse: bool = False) -> Prepared:
-        """Compile for `model`. `reuse` says that refits follow, which today changes nothing."""
+    def prepare(self, model: "pm.Model") -> Prepared:
+        """Compile for `model`. `with_data` on the result refits without compiling again."""
         _require_installed(self)
         return Prepared.of(model, self.compile)
 

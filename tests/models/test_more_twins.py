@@ -56,7 +56,8 @@ def _without_compiling():
 
 
 def pair(family, data, options):
-    exact = import_module(f"bayestwin.analytic.{family}").posterior(*data, **options)
+    shared = {name: value for name, value in options.items() if name != "centred"}
+    exact = import_module(f"bayestwin.analytic.{family}").posterior(*data, **shared)
     return exact, import_module(f"bayestwin.models.{family}").model(*data, **options)
 
 

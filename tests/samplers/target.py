@@ -37,4 +37,4 @@ def posterior(y):
 def prepared(name):
     if not samplers.SAMPLERS[name].installed:
         pytest.skip("the jax extra is not installed")
-    return samplers.find(name).prepare(model(), reuse=True)
+    return samplers.find(name).prepare(model())

@@ -79,7 +79,7 @@ def test_draws_depend_on_neither_earlier_runs_nor_cores(name, capfd, caplog):
 
 @pytest.mark.parametrize("name", ["nutpie", "pymc", "metropolis", "slice", "smc", "advi"])
 def test_new_data_gives_the_draws_of_a_new_compilation(name):
-    fresh = samplers.find(name).prepare(target.model(Y), reuse=True).sample(**RUN)
+    fresh = samplers.find(name).prepare(target.model(Y)).sample(**RUN)
     np.testing.assert_array_equal(fresh.values["x"], refit(name)[0].values["x"])
 
 

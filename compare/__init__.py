@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bayestwin.compare.assertions import assert_agrees, assert_model_agrees
+    from bayestwin.compare.densities.check import check_model
     from bayestwin.compare.judge.check import check
     from bayestwin.compare.judge.report import Report
-    from bayestwin.compare.model_check import check_model
     from bayestwin.compare.snapshot.record import Snapshot
     from bayestwin.compare.verdict import Verdict
 
@@ -28,7 +28,7 @@ _HOMES = {
     "assert_agrees": "assertions",
     "assert_model_agrees": "assertions",
     "check": "judge.check",
-    "check_model": "model_check",
+    "check_model": "densities.check",
 }
 
 

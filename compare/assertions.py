@@ -4,9 +4,9 @@ import secrets
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from bayestwin.compare.densities.check import ModelReport, check_model
 from bayestwin.compare.judge.check import check
 from bayestwin.compare.judge.report import Report
-from bayestwin.compare.model_check import ModelReport, check_model
 from bayestwin.compare.retest import FALSE_ALARM, retest
 from bayestwin.compare.verdict import ALPHA, RESOLUTION, Verdict
 from bayestwin.errors import InputError

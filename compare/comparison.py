@@ -9,10 +9,10 @@ import numpy as np
 from bayestwin import limits
 from bayestwin.analytic.law import Law
 from bayestwin.compare import points
+from bayestwin.compare.densities.check import ModelReport, check_model
 from bayestwin.compare.judge.check import check
 from bayestwin.compare.judge.exact import ExactReference
 from bayestwin.compare.judge.report import Report
-from bayestwin.compare.model_check import ModelReport, check_model
 from bayestwin.compare.points import PointComparison
 from bayestwin.compare.twins import Case
 from bayestwin.compare.verdict import ALPHA, RESOLUTION, Verdict, worst

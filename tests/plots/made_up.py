@@ -62,7 +62,7 @@ def comparison_of(case, spoil=lambda values: values):
     """A comparison whose draws are exact ones, or what `spoil` makes of them."""
     from bayestwin.compare import Verdict, check
     from bayestwin.compare.comparison import Comparison, Run
-    from bayestwin.compare.model_report import ModelReport
+    from bayestwin.compare.densities.report import ModelReport
     from bayestwin.draws import Draws
     from bayestwin.models import samplers
 

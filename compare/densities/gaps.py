@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.alignment import MisalignedError, Source
-from bayestwin.compare.probes import Space
+from bayestwin.compare.densities.alignment import MisalignedError, Source
+from bayestwin.compare.densities.space import Space
 
 if TYPE_CHECKING:
     from bayestwin.models.density import Density, Reading

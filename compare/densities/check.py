@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from bayestwin.analytic.law import Posterior
 from bayestwin.arrays import Floats
-from bayestwin.compare import alignment
-from bayestwin.compare.gaps import Meter
-from bayestwin.compare.model_report import ModelReport
-from bayestwin.compare.probes import BULK, Space
+from bayestwin.compare.densities import alignment
+from bayestwin.compare.densities.gaps import Meter
+from bayestwin.compare.densities.report import ModelReport
+from bayestwin.compare.densities.space import BULK, Space
 from bayestwin.compare.verdict import RESOLUTION, Verdict
 from bayestwin.errors import InputError
 

@@ -46,7 +46,7 @@ def plot_trace(
         sample_dims=["chain", "draw"],
         plot_collection=collection,
         visuals={
-            "trace": {"width": 0.6, "alpha": 0.85, "rasterized": True},
+            "trace": {"width": 0.7, "alpha": 0.85, "rasterized": True},
             **dict.fromkeys(["title", "xlabel", "ticklabels"], False),
         },
     )

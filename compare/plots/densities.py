@@ -32,25 +32,31 @@ def plot_predictive(
 
 
 def plot_update(
-    prior: Any, posterior: Any, name: str | None = None, *, ax: Axes | None = None
+    prior: Any,
+    posterior: Any,
+    name: str | None = None,
+    *,
+    span: tuple[float, float] | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Prior, likelihood and posterior together.
 
     `prior` is the posterior given no data, as in `coin.posterior([], prior=...)`, or any earlier
     posterior. An improper prior has no curve: give None. The likelihood is scaled to the height
-    of the posterior, with any other parameters averaged over their prior.
+    of the posterior, with any other parameters averaged over their prior. `span` is the range to
+    draw, by default one around the posterior.
     """
     after = subject(None, posterior, name)
     if after.discrete:
         raise InputError(f"{after.label} is a count, and has no density to update.")
     before = None if prior is None else subject(None, prior, name).marginal
-    view = curves.update_window(before, after.marginal)
+    view = span or curves.update_window(before, after.marginal)
     curve = curves.density(after.marginal, view)
     ax, top = style.axes(ax), curve.peak
     if before is not None:
         earlier = curves.density(before, view)
         top = max(top, min(earlier.peak, TALLEST * top))
-        ax.plot(earlier.x, np.minimum(earlier.y, top), "--", color=style.NEUTRAL, label="prior")
+        ax.plot(earlier.x, _cut(earlier.y, top), "--", color=style.NEUTRAL, label="prior")
         scaled = curve.peak * curves.likelihood(before, after.marginal, curve.x)
         ax.plot(curve.x, scaled, ":", color="black", label="likelihood", zorder=3)
     ax.plot(curve.x, _cut(curve.y, top), color=style.EXACT, lw=2, label="posterior")
@@ -71,7 +77,9 @@ def _draw(about: Subject, label: str, ax: Axes | None) -> Axes:
         ax.locator_params(axis="x", integer=True)
     else:
         view = curves.joint_window(about)
-        curve = curves.density(about.marginal, view)
+        # Past the view as well, in case the caller widens it.
+        wide = np.clip([2 * view[0] - view[1], 2 * view[1] - view[0]], *about.marginal.support())
+        curve = curves.density(about.marginal, (wide[0], wide[1]))
         top = curve.peak
         ax.plot(curve.x, _cut(curve.y, top), color=style.EXACT, lw=2, label="exact")
     if (values := about.finite).size:

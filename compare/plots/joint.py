@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bayestwin.compare.plots import curves, style
-from bayestwin.compare.plots.subject import Names, exact_reference, subject
+from bayestwin.compare.plots.subject import Names, Subject, exact_reference, subject
 from bayestwin.compare.plots.surface import MASSES, surface
 from bayestwin.errors import InputError
 
@@ -44,18 +44,22 @@ def plot_joint(
     masses = ", ".join(f"{100 * mass:g}" for mass in sorted(MASSES))
     ax.plot([], [], color=style.EXACT, label=f"exact {masses}%")
     notes = across.notes or up.notes
+    x_view, y_view = _view(across), _view(up)
     if size := across.draws.size:
         every = slice(None, None, -(-size // MOST_DOTS))
         x, y = across.draws.ravel()[every], up.draws.ravel()[every]
-        dots = {"s": 7, "alpha": 0.6, "lw": 0, "rasterized": True}
-        ax.scatter(x, y, color=style.SAMPLED, label="sampled", **dots)  # type: ignore[arg-type]
+        y = np.where(y <= y_view[1], y, np.nan)  # the room above is the legend's
+        ax.scatter(x, y, 7, color=style.SAMPLED, alpha=0.6, lw=0, label="sampled", rasterized=True)
     if not reference.knows_dependence:
         notes.append("separate variables: independence assumed")
     elif found.smoothed:
         notes.append("contours smoothed from exact draws")
-    for limit, about in ((ax.set_xlim, across), (ax.set_ylim, up)):
-        low, high = curves.joint_window(about)
-        limit(low - (high - low) / 20, high + (high - low) / 20)
+    ax.set(xlim=x_view, ylim=y_view)
     style.label(ax, across.label, up.label, notes)
     style.legend(ax)
     return ax
+
+
+def _view(about: Subject) -> curves.Window:
+    low, high = curves.joint_window(about)
+    return low - (high - low) / 20, high + (high - low) / 20

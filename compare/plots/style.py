@@ -14,7 +14,7 @@ EXACT = "#b23c0b"
 SAMPLED = "#56a9e0"
 NEUTRAL = "#4d4d4d"
 # Chains are told apart by shades of the sampled colour.
-CHAINS = (SAMPLED, "#0f4c7a", "#a5d2f0", "#2b7bb9")
+CHAINS = (SAMPLED, "#0f4c7a", "#8ec6ec", "#2b7bb9")
 LONGEST_LABEL = 32
 
 

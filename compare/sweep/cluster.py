@@ -40,7 +40,8 @@ def _connect(address: str) -> Any:
         )
     from distributed import Client
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for part in ("distributed", "distributed.client"):  # they log the errors that they also raise
+        logging.getLogger(part).setLevel(logging.CRITICAL)
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except Exception as error:  # each transport fails in its own way
@@ -72,13 +73,18 @@ def _fit_there(submit: Any, worker: Any, job: Job, cancelled: Cancelled) -> Resu
     except InputError:
         raise
     except Exception as error:  # a sampler's failures come back as results, so this is Dask's
-        raise InputError(f"The Dask cluster failed: {type(error).__name__}: {error}") from error
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"The Dask cluster failed: {type(error).__name__}: {cause}") from error
     raise CancelledError
 
 
 def _fit_here(worker: Worker, job: Job) -> Result:
-    from distributed import get_worker
+    from distributed import Reschedule, get_worker
 
-    # Dask cannot stop a running task: it only marks it.
-    task = get_worker().state.tasks[get_worker().get_current_task()]
-    return worker.fit(job, lambda: task.state == "cancelled")
+    host = get_worker()
+    task = host.state.tasks[host.get_current_task()]
+    try:
+        # Dask cannot stop a running task, so the task looks out for being unwanted.
+        return worker.fit(job, lambda: task.state == "cancelled" or host.status.name == "closing")
+    except CancelledError:
+        raise Reschedule from None

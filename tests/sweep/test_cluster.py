@@ -1,6 +1,7 @@
 """A real Dask scheduler and two workers, on loopback."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -30,7 +31,9 @@ def dask(role, *words):
 def test_a_cluster_gives_the_same_fits_and_is_left_clean(capfd, tmp_path, monkeypatch):
     card = tmp_path / "scheduler.json"
     with ExitStack() as stack:
-        stack.enter_context(dask("scheduler", "--port", "0", "--scheduler-file", str(card)))
+        scheduler = stack.enter_context(
+            dask("scheduler", "--port", "0", "--scheduler-file", str(card))
+        )
         wait_until(lambda: card.exists() and card.read_text().endswith("}"))
         address = json.loads(card.read_text())["address"]
         words = "--scheduler", address, "--model", "coin", "--replicates", "1", "--sampler"
@@ -42,6 +45,10 @@ def test_a_cluster_gives_the_same_fits_and_is_left_clean(capfd, tmp_path, monkey
         workers = [stack.enter_context(dask("worker", *options)) for _ in range(2)]
         with cluster._connect(address) as client:
             client.wait_for_workers(2, timeout=running.PATIENCE)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(cluster, "version", lambda name: f"0.{os.getpid()}")
+            assert "on the Dask worker at" in refusal(capfd, *words, "nutpie")
 
         def left_clean():
             return not any(psutil.Process(worker.pid).children() for worker in workers)
@@ -60,6 +67,13 @@ def test_a_cluster_gives_the_same_fits_and_is_left_clean(capfd, tmp_path, monkey
             assert psutil.Process(hung[0]).ppid() in [worker.pid for worker in workers]
         wait_until(lambda: all_gone(hung) and left_clean())
         assert [worker.poll() for worker in workers] == [None, None]
+
+        with running.started_sweep(*words, own("hangs")) as process:
+            wait_until(lambda: not left_clean())
+            scheduler.kill()
+            [message] = process.communicate(timeout=running.PATIENCE)[1].splitlines()
+        assert (process.returncode, "The Dask cluster failed" in message) == (2, True)
+        wait_until(left_clean)
 
 
 def test_an_unreachable_scheduler_is_an_error(capsys, monkeypatch):

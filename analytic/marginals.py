@@ -26,7 +26,7 @@ def mixture(weights: Floats, parts: Marginal) -> Marginal:
     variance = weights @ (parts.var() + (parts.mean() - mean) ** 2)
     low, high = parts.support()
 
-    class Mixture(stats.rv_continuous):  # type: ignore[misc]
+    class Mixture(stats.rv_continuous):
         def _logpdf(self, x: Floats) -> Any:
             return special.logsumexp(parts.logpdf(x[..., None]), b=weights, axis=-1)
 
@@ -57,7 +57,7 @@ def counts(chances: Floats) -> Marginal:
     values = np.arange(len(chances))
     mean = chances @ values
 
-    class Counts(stats.rv_discrete):  # type: ignore[misc]
+    class Counts(stats.rv_discrete):
         def _pmf(self, k: Floats) -> Any:
             return chances[k.astype(int)]
 
@@ -100,7 +100,7 @@ class Table:
         """The law as a frozen SciPy distribution, with moments that are known separately."""
         table = self
 
-        class Tabulated(stats.rv_continuous):  # type: ignore[misc]
+        class Tabulated(stats.rv_continuous):
             def _pdf(self, x: Floats) -> Floats:
                 return table._density(x)
 

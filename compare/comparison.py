@@ -82,7 +82,7 @@ class Comparison:
             ("predictive", self.run.predictive.verdict),
             ("evidence", constant),
             *(("optimiser", point.verdict) for point in self.points),
-            ("evidence", self.evidence and self.evidence.verdict),
+            ("evidence", self.evidence.verdict if self.evidence else None),
         ]
         return [(name, verdict) for name, verdict in found if verdict is not None]
 

@@ -14,9 +14,11 @@ type Seed = int | np.random.Generator | None
 
 def scalar_names(variable: str, shape: tuple[int, ...]) -> tuple[str, ...]:
     """`beta[0]`, `beta[1]`, ... in C order; a scalar keeps its own name."""
-    if not shape:
-        return (variable,)
-    return tuple(f"{variable}[{','.join(map(str, index))}]" for index in np.ndindex(shape))
+    return tuple(element_name(variable, index) for index in np.ndindex(shape))
+
+
+def element_name(variable: str, index: tuple[int, ...]) -> str:
+    return f"{variable}[{','.join(map(str, index))}]" if index else variable
 
 
 def split_name(name: str) -> tuple[str, tuple[int, ...]]:
@@ -31,4 +33,10 @@ def split_name(name: str) -> tuple[str, tuple[int, ...]]:
 def pick(values: Mapping[str, Any], name: str) -> Floats:
     """The scalar called `name`, from arrays whose last axes are their variables' own."""
     variable, index = split_name(name)
-    return np.asarray(values[variable], dtype=float)[(..., *index)]
+    return element(np.asarray(values[variable], dtype=float), index)
+
+
+def element(array: Any, index: tuple[int, ...]) -> Floats:
+    """`array[..., *index]`."""
+    found: Floats = array[..., *index]
+    return found

@@ -19,7 +19,7 @@ from bayestwin.errors import NoAnswerError
 EPSILON = np.finfo(float).eps
 
 
-class Standardised(Transform):  # type: ignore[misc]
+class Standardised(Transform):
     """value = centre + spread · z, for a scalar, or for a vector with a triangular `spread`."""
 
     name = "standardised"

@@ -44,7 +44,7 @@ def _priors(twin: Twin) -> list[str]:
 
 
 def _model_rows(twin: Twin) -> list[tuple[str, ...]]:
-    options = " ".join(f"--{each.name}" for each in (*twin.columns, *twin.options))
+    options = " ".join(f"--{flag}" for flag in twin.flags)
     priors = [("", f"  --prior {usage}") for usage in _priors(twin)]
     return [(twin.name, twin.summary), ("", f"  {options}"), *priors]
 

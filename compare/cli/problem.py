@@ -62,7 +62,7 @@ def cases(arguments: argparse.Namespace) -> list[Case]:
         _refuse(arguments, ("data", "prior", *FILE_ONLY, *OPTIONS), "needs a model's name")
         return [TWINS[name].case() for name in twins.CORE]
     twin = twins.find(arguments.model)
-    own = {each.name for each in (*twin.columns, *twin.options)}
+    own = set(twin.flags)
     own |= {"success" for column in twin.columns if column.kind == "flip"}
     foreign = [name for name in (*COLUMNS, *OPTIONS, "success") if name not in own]
     _refuse(arguments, foreign, f"does not apply to the {twin.name} model")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayestwin import limits
-from bayestwin.arrays import Floats, Shapes, scalar_names, split_name
+from bayestwin.arrays import Floats, Shapes, element, element_name, split_name
 from bayestwin.errors import InputError
 
 type Columns = dict[str, Floats]  # each scalar's draws, shaped (chain, draw)
@@ -46,21 +46,20 @@ def all_columns(values: Mapping[str, Any]) -> Columns:
         array = _numeric(value, variable)
         if array.ndim < 2:
             raise _wrong_shape(variable, array, ())
-        scalars = scalar_names(variable, array.shape[2:])
-        found |= {name: array[(..., *index)] for name, index in _indexed(scalars, array)}
+        found |= {element_name(variable, i): element(array, i) for i in np.ndindex(array.shape[2:])}
     return found
 
 
 def stacked(found: Columns, shapes: Shapes) -> dict[str, Floats]:
     """Whole variables again. A matrix given by one triangle is mirrored."""
 
-    def element(variable: str, index: tuple[int, ...]) -> Floats:
-        name, mirror = (_element_name(variable, order) for order in (index, index[::-1]))
+    def column(variable: str, index: tuple[int, ...]) -> Floats:
+        name, mirror = (element_name(variable, order) for order in (index, index[::-1]))
         return found[name if name in found else mirror]
 
     size = next(iter(found.values())).shape
     return {
-        variable: np.stack([element(variable, i) for i in np.ndindex(shape)], -1).reshape(
+        variable: np.stack([column(variable, i) for i in np.ndindex(shape)], -1).reshape(
             size + shape
         )
         for variable, shape in shapes.items()
@@ -82,10 +81,6 @@ def require_one_size(found: Columns) -> None:
     limits.require_at_most(column.size * len(found), limits.MAX_DRAWN_VALUES, "drawn values")
 
 
-def _indexed(scalars: tuple[str, ...], array: Floats) -> Iterable[tuple[str, tuple[int, ...]]]:
-    return zip(scalars, np.ndindex(array.shape[2:]), strict=True)
-
-
 def _column(
     values: Mapping[str, Any], name: str, shapes: Shapes, names: Mapping[str, str]
 ) -> Floats:
@@ -96,9 +91,9 @@ def _column(
         sigma = _scalar(values, names.get("sigma", "sigma"))
         found = None if sigma is None else sigma * np.abs(sigma)  # a negative σ stays impossible
     elif (theirs := names.get(variable, variable)) in values:
-        found = _shaped(values[theirs], theirs, shapes[variable])[(..., *index)]
+        found = element(_shaped(values[theirs], theirs, shapes[variable]), index)
     else:
-        found = _scalar(values, _element_name(theirs, index))
+        found = _scalar(values, element_name(theirs, index))
     if found is None:
         wanted = names.get(name, "sigma2 (or sigma)" if name == "sigma2" else name)
         raise InputError(
@@ -118,7 +113,7 @@ def _scalar(values: Mapping[str, Any], theirs: str) -> Floats | None:
     array = _numeric(values[variable], variable)
     if array.ndim != len(index) + 2 or np.any(np.greater_equal(index, array.shape[2:])):
         raise InputError(f"There is no {theirs}: the draws of {variable} are shaped {array.shape}.")
-    return array[(..., *index)]
+    return element(array, index)
 
 
 def _shaped(value: Any, name: str, shape: tuple[int, ...]) -> Floats:
@@ -160,10 +155,6 @@ def _wrong_shape(name: str, array: Floats, shape: tuple[int, ...]) -> InputError
 
 def _squeezed(shape: tuple[int, ...]) -> list[int]:
     return [length for length in shape if length != 1]
-
-
-def _element_name(variable: str, index: tuple[int, ...]) -> str:
-    return f"{variable}[{','.join(map(str, index))}]" if index else variable
 
 
 def _listed(names: Iterable[str]) -> str:

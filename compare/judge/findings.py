@@ -36,10 +36,14 @@ def of_quantity(quantity: Quantity) -> list[Finding]:
     (shift, shift_error), (ratio, ratio_error) = _shift(quantity), _ratio(quantity)
     if abs(shift) > (CLEARLY - 2 * ("location" in quantity.failed)) * shift_error:
         side = "high" if shift > 0 else "low"
-        texts["location"] = f"location {abs(shift):.2f} sd too {side} (± {shift_error:.2f})"
+        texts["location"] = (
+            f"location {abs(shift):.2f} sd too {side} (± {max(shift_error, 0.01):.2f})"
+        )
     if abs(ratio - 1) > (CLEARLY - 2 * (quantity.failed == {"spread"})) * ratio_error:
         side = "large" if ratio > 1 else "small"
-        texts["spread"] = f"spread {abs(ratio - 1):.0%} too {side} (± {ratio_error:.0%})"
+        texts["spread"] = (
+            f"spread {abs(ratio - 1):.0%} too {side} (± {100 * ratio_error:.{1 if ratio_error < 0.1 else 3}g}%)"
+        )
     if "outliers" in quantity.failed:
         texts = {"outliers": f"{quantity.outliers:,} of the draws lie too far out for chance"}
     if not texts:
@@ -55,10 +59,10 @@ def of_dependence(
         return []
     names = tuple(quantity.name for quantity in quantities)
     with np.errstate(invalid="ignore", divide="ignore"):
-        seen = np.corrcoef([quantity.scores.ravel() for quantity in quantities])
+        seen = np.asarray(np.corrcoef([quantity.scores.ravel() for quantity in quantities]))
         known = reference.correlations(names)
         gaps = np.nan_to_num(np.triu(np.abs(np.arctanh(seen * 0.99) - np.arctanh(known * 0.99)), 1))
-    i, j = np.unravel_index(np.argmax(gaps), gaps.shape)
+    i, j = divmod(int(np.argmax(gaps)), len(names))
     if gaps[i, j] * np.sqrt(min(quantities[i].ess, quantities[j].ess)) > CLEARLY + 1:
         text = f"dependence is wrong: correlation {seen[i, j]:.3f}, should be {known[i, j]:.3f}"
         return [Finding((names[i], names[j]), "dependence", text)]
@@ -88,7 +92,8 @@ def _ratio(quantity: Quantity) -> tuple[float, float]:
     if quantity.profile.heavy_tailed or ratio == 0:  # 1.17/√n is the error of a normal's log IQR
         return ratio, 1.17 * ratio * _noise(quantity, "spread")
     squares = ((quantity.draws - quantity.draws.mean()) / quantity.draws.std()) ** 2
-    return ratio, float(ratio * squares.std() / 2 * _noise(quantity, "spread"))
+    # No less than a normal's error, or a wrong shape could pass for a tiny, precise fault of spread.
+    return ratio, float(ratio * max(squares.std(), 2**0.5) / 2 * _noise(quantity, "spread"))
 
 
 def _noise(quantity: Quantity, aspect: str) -> float:

@@ -107,6 +107,11 @@ class Twin:
     labels: Callable[[Data], Mapping[str, str]] = lambda data: {}
     data_from_options: Callable[[Options], Data | None] = lambda options: None
 
+    @property
+    def flags(self) -> list[str]:
+        """The names of its own command-line options."""
+        return [column.name for column in self.columns] + [option.name for option in self.options]
+
     def case(self, example: Example | None = None) -> "Case":
         """The model on `example`, or on its own example."""
         chosen = example or self.example()

@@ -44,7 +44,7 @@ def smc(model: pm.Model) -> Engine:
     return Engine(run)
 
 
-class _Kernel(IMH):  # type: ignore[misc]
+class _Kernel(IMH):
     def set_rng(self, rng: np.random.Generator) -> None:
         """PyMC's version also copies both compiled densities, to reseed simulators in them."""
         self.rng = rng

@@ -48,7 +48,7 @@ def test_only_agreement_is_true(draws):
 @pytest.mark.parametrize(
     ("change", "pattern", "size"),
     [
-        (lambda z: z * 0.7, r"beta\[0\]: spread (\d+)% too small \(± 1%\)", 30),
+        (lambda z: z * 0.7, r"beta\[0\]: spread (\d+)% too small \(± [\d.]+%\)", 30),
         (lambda z: z * 1.3, r"beta\[0\]: spread (\d+)% too large", 30),
         (lambda z: z - 35, r"beta\[0\]: location ([\d.]+) sd too low", 35),
     ],

@@ -51,14 +51,21 @@ class LinearPosterior(Posterior):
     def _spreads(self) -> Floats:
         return linear.spreads(self.solution.root)
 
+    @cached_property
+    def _marginals(self) -> dict[str, Marginal]:
+        """Filled as they are asked for: freezing a SciPy distribution takes a millisecond."""
+        return {}
+
     def marginal(self, name: str) -> Marginal:
         """Of a coefficient, of `sigma2`, or of `sigma`."""
         noise = self.solution.noise
         if isinstance(noise, UnknownNoise) and name in ("sigma", "sigma2"):
             return getattr(noise, name)
-        require_name(name, self.names)
-        index = self.names.index(name)
-        return noise.averaged(self.solution.centre[index], self._spreads[index])
+        if name not in self._marginals:
+            require_name(name, self.names)
+            at = self.names.index(name)
+            self._marginals[name] = noise.averaged(self.solution.centre[at], self._spreads[at])
+        return self._marginals[name]
 
     def logpdf(self, values: Values) -> Floats:
         """A density in the location and σ², not σ."""

@@ -67,11 +67,11 @@ def reshaped(law: Any) -> Callable[[Any], Any]:
 
 def simulated_rows() -> Rows:
     for title, rho in CHAINS.items():
-        yield title, 10_000, simulated(small_normal(), rho)
+        yield title, 2000 if rho == 0.8 else 10_000, simulated(small_normal(), rho)
 
 
 def wide_rows() -> Rows:
-    yield "50 coefficients", 1000, simulated(correlated_regression(50), 0.3)
+    yield "50 coefficients", 500, simulated(correlated_regression(50), 0.3)
 
 
 def real_rows(sampler: str) -> Rows:
@@ -154,7 +154,7 @@ def main() -> None:
 
     ours = ("disagree, α 0.01", "disagree, α 0.001", "agree")
     if chosen := [part for part in parts if part in TABLES]:
-        runner.print_header("draws", "runs", *ours, *peers.RULES)
+        runner.print_header("draws", "runs", *ours, *peers.NAMES)
     for part in chosen:
         for title, runs, source in TABLES[part]():
             row(title, runs, partial(verdicts, source))
@@ -166,8 +166,8 @@ def main() -> None:
         row("independent, heavy tails", 500, partial(at_resolution, small_normal(0), 0), forms)
     if "snapshots" in parts:
         runner.print_header("pairs of runs", "pairs", *ours, "beta[0] moved", "sigma2 moved")
-        for title, rho in {"independent": 0, "ESS 1,300": 0.5}.items():
-            row(title, 2000, partial(snapshot_pair, rho))
+        for title, runs, rho in (("independent", 2000, 0), ("ESS 1,300", 500, 0.5)):
+            row(title, runs, partial(snapshot_pair, rho))
     if "retesting" in parts:
         runner.print_header("sampler", "tests", "failed", "cost, in runs")
         for title, runs, shift in (("correct", 2000, 0), ("shift of 0.1 sd", 200, 0.1)):

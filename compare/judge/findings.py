@@ -41,9 +41,8 @@ def of_quantity(quantity: Quantity) -> list[Finding]:
         )
     if abs(ratio - 1) > (CLEARLY - 2 * (quantity.failed == {"spread"})) * ratio_error:
         side = "large" if ratio > 1 else "small"
-        texts["spread"] = (
-            f"spread {abs(ratio - 1):.0%} too {side} (± {100 * ratio_error:.{1 if ratio_error < 0.1 else 3}g}%)"
-        )
+        error = max(ratio_error, 0.01)
+        texts["spread"] = f"spread {abs(ratio - 1):.0%} too {side} (± {error:.0%})"
     if "outliers" in quantity.failed:
         texts = {"outliers": f"{quantity.outliers:,} of the draws lie too far out for chance"}
     if not texts:
@@ -92,7 +91,7 @@ def _ratio(quantity: Quantity) -> tuple[float, float]:
     if quantity.profile.heavy_tailed or ratio == 0:  # 1.17/√n is the error of a normal's log IQR
         return ratio, 1.17 * ratio * _noise(quantity, "spread")
     squares = ((quantity.draws - quantity.draws.mean()) / quantity.draws.std()) ** 2
-    # No less than a normal's error, or a wrong shape could pass for a tiny, precise fault of spread.
+    # No less than a normal's error, or a wrong shape could pass for a tiny fault of spread.
     return ratio, float(ratio * max(squares.std(), 2**0.5) / 2 * _noise(quantity, "spread"))
 
 

@@ -71,7 +71,7 @@ def _draw(about: Subject, label: str, ax: Axes | None) -> Axes:
     if about.discrete:
         view = bins[0], bins[-1]
         chances = curves.binned(about.marginal, bins)
-        middles, top = (bins[:-1] + bins[1:]) / 2, chances.max()
+        middles, top = (bins[:-1] + bins[1:]) / 2, float(chances.max())
         ax.plot(middles, chances, "o", color=style.EXACT, ms=4, label="exact")
         ax.vlines(middles, 0, chances, color=style.EXACT, lw=1)
         ax.locator_params(axis="x", integer=True)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -69,7 +70,8 @@ def sheets(comparison: "Comparison") -> list[Sheet]:
         for name in shown
     ]
     # The last two add the noise's pair with a coefficient, where there is one.
-    pairs = dict.fromkeys([tuple(shown[:2]), tuple(shown[-2:])] if len(shown) > 1 else [])
+    neighbours = list(pairwise(shown))
+    pairs = dict.fromkeys(neighbours[:1] + neighbours[-1:])
     joint = [Panel("Joint", partial(plots.plot_joint, run.draws, reference, p)) for p in pairs]
     prior = _prior(case)
     updates = [
@@ -81,7 +83,7 @@ def sheets(comparison: "Comparison") -> list[Sheet]:
     forecast = partial(plots.plot_predictive, run.predictive_draws, comparison.exact_predictive)
     forecasts = [Panel("Predictive", partial(forecast, name)) for name in future]
     panels = (*updates, *joint, *forecasts)
-    words = f"Predictive: {case.predicted}. {future_note}".strip()
+    words = f"{future_note} Predictive: {case.predicted}.".strip()
     return [*found, Sheet("model", "The model as a whole", panels, words)]
 
 

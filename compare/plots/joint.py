@@ -51,9 +51,9 @@ def plot_joint(
         y = np.where(y <= y_view[1], y, np.nan)  # the room above is the legend's
         ax.scatter(x, y, 7, color=style.SAMPLED, alpha=0.6, lw=0, label="sampled", rasterized=True)
     if not reference.knows_dependence:
-        notes.append("separate variables: independence assumed")
+        notes.append("independence is assumed")
     elif found.smoothed:
-        notes.append("contours smoothed from exact draws")
+        notes.append("contours are smoothed")
     ax.set(xlim=x_view, ylim=y_view)
     style.label(ax, across.label, up.label, notes)
     style.legend(ax)

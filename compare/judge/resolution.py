@@ -31,10 +31,7 @@ class Resolution:
         return max(self.shift, self.spread)
 
     def __str__(self) -> str:
-        if self.shift == np.inf:
-            return "no shift of any size"
-        spread = f"a change of {self.spread:.0%}" if self.spread < 1 else "no likely change"
-        return f"a shift of {self.shift:.2f} sd or {spread} in spread"
+        return f"a shift of {self.shift:.2f} sd or a change of {self.spread:.0%} in spread"
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,17 +25,17 @@ def table(reports: Iterable["Report"]) -> Table:
 def conclusion(report: "Report", subject: str = "the draws") -> list[Block]:
     chains, length = report.size
     run = f"{subject} ({chains} × {length:,})"
-    seen = f"would catch {report.resolution}"
     if report.verdict is Verdict.AGREE:
-        sentence = f"{run} {seen}."
+        sentence = f"{run} would catch {report.resolution}."
     elif report.verdict is Verdict.DISAGREE:
         sentence = f"{run} are off. Correct draws get this with chance under {report.alpha:.2g}."
-    elif (report.problems and not report.draws_needed) or report.resolution.shift == float("inf"):
+    elif report.problems:
         sentence = f"{run} cannot be judged."
+    elif report.resolution.coarsest >= 1:
+        sentence = f"{run} are too few, or mix too slowly, to be judged."
     else:
-        sentence = (
-            f"{run} {seen}; agreement needs {report.required:g} sd and {report.required:.0%}."
-        )
+        needs = f"agreement needs {report.required:g} sd and {report.required:.0%}"
+        sentence = f"{run} would catch only {report.resolution}; {needs}."
     if report.draws_needed:
         sentence += f" About {report.draws_needed:,} draws a chain would do."
     remarks = [*_few(report.findings), *_few(report.problems), *report.notes]

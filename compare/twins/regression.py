@@ -49,7 +49,7 @@ def _middle_and_edge(X: Floats) -> list[Floats]:
     """The predictors' medians, and their largest values, where the coefficients matter more."""
     if len(X) == 0:
         return [np.ones(X.shape[1])]
-    return [np.array([statistic(column) for column in X.T]) for statistic in (np.median, np.max)]
+    return list(np.array([np.quantile(column, [0.5, 1], method="lower") for column in X.T]).T)
 
 
 def _example() -> Example:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 EPSILON = np.finfo(float).eps
 # A factor of e in a Bayes factor is the least that the usual scales count as evidence.
 EVIDENCE_RESOLUTION = 1.0
+STARTS = 8  # tries at the highest of several peaks
 
 
 class PointRow(NamedTuple):
@@ -75,13 +76,15 @@ def compare_map(exact: Posterior, model: "pm.Model") -> PointComparison:
         note = "The density rises without bound at its mode, so an optimiser has no peak to find."
         return PointComparison(title, note=note)
 
-    optimum = _maximise(model)
     names = [noise if name == "sigma2" else name for name in exact.names]
-    comparison = _side_by_side(title, {name: float(pick(mode, name)) for name in names}, optimum)
-    if comparison.verdict == Verdict.DISAGREE and _valley_between(exact, mode, optimum.values):
-        note = "The posterior has more than one peak, and the optimiser climbed another."
-        return replace(comparison, verdict=Verdict.INCONCLUSIVE, note=note)
-    return comparison
+    peak = {name: float(pick(mode, name)) for name in names}
+    for start in range(STARTS):
+        optimum = _maximise(model, start)
+        found = _side_by_side(title, peak, optimum)
+        if found.verdict != Verdict.DISAGREE or not _valley_between(exact, mode, optimum.values):
+            return found
+    note = "The posterior has more than one peak, and the optimiser climbed another."
+    return replace(found, verdict=Verdict.INCONCLUSIVE, note=note)
 
 
 def compare_evidence(
@@ -122,10 +125,10 @@ def compare_evidence(
     return result(Verdict.AGREE, tolerance)
 
 
-def _maximise(model: "pm.Model") -> "Optimum":
+def _maximise(model: "pm.Model", seed: int = 0) -> "Optimum":
     from bayestwin.models import optimise  # PyMC takes a second to import
 
-    return optimise.maximise(model)
+    return optimise.maximise(model, seed)
 
 
 def _mismatch(variables: set[str], model: "pm.Model") -> str:
@@ -159,15 +162,15 @@ def _side_by_side(title: str, exact: Mapping[str, float], optimum: "Optimum") ->
 def _valley_between(
     exact: Posterior, mode: Mapping[str, Floats], found: Mapping[str, Floats]
 ) -> bool:
-    """Whether the exact density dips below both ends on the straight way from one to the other."""
+    """Whether `found` is a lower peak: the exact density dips on the straight way up to `mode`."""
     shares = np.linspace(0, 1, 257)
     path = {
         name: np.multiply.outer(1 - shares, found[name]) + np.multiply.outer(shares, value)
         for name, value in mode.items()
     }
     heights = _height(exact, path)
-    lower_end = min(heights[0], heights[-1])
-    return bool(heights.min() < lower_end - np.sqrt(EPSILON) * max(1.0, abs(lower_end)))
+    rounding = np.sqrt(EPSILON) * max(1.0, abs(heights[0]))
+    return bool(heights.min() + rounding < heights[0] <= heights[-1] + rounding)
 
 
 def _height(exact: Posterior, values: Mapping[str, Floats]) -> Floats:

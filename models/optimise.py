@@ -63,13 +63,14 @@ class _Peak:
         return float(plateau + MARGIN * self.distance)
 
 
-def maximise(model: pm.Model) -> Optimum:
+def maximise(model: pm.Model, seed: int = 0) -> Optimum:
+    """`seed` scatters the start, which decides the peak if there are several."""
     if not model.free_RVs or model.discrete_value_vars:
         raise InputError("Only a model whose free variables are all continuous can be maximised.")
     coordinates = graphs.Coordinates(model)
     names = [variable.name for variable in model.free_RVs]
     values = graphs.function([coordinates.vector], coordinates.variables(names))
-    point = _search(model)
+    point = _search(model, seed)
     peak = None if point is None else _polish(point, _peak_finder(model, coordinates))
 
     if peak is None or not peak.radius <= FARTHEST:
@@ -93,7 +94,7 @@ def maximise(model: pm.Model) -> Optimum:
     )
 
 
-def _search(model: pm.Model) -> Floats | None:
+def _search(model: pm.Model, seed: int) -> Floats | None:
     """PyMC's answer, from a jittered start: the initial point may be a saddle, or the answer."""
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")  # convergence is measured afterwards
@@ -101,7 +102,7 @@ def _search(model: pm.Model) -> Floats | None:
             found = pm.find_MAP(
                 model=model,
                 jitter=True,
-                random_seed=0,
+                random_seed=seed,
                 progressbar=False,
                 return_inferencedata=False,
                 compile_kwargs={"mode": graphs.PYTHON},

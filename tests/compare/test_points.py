@@ -122,3 +122,14 @@ def test_the_evidence_is_judged_by_what_the_chains_can_show():
     for estimates in ([-13.0, -14.5, -13.6, -14.1], [-13.8], [-13.8, np.nan], [-13.7] * 4, []):
         assert compare_evidence(KNOWN, estimates).verdict == "inconclusive"
     assert compare_evidence(SimpleNamespace(log_evidence=None), scatter).verdict is None
+
+
+@pytest.mark.parametrize("heads", [4, 6])
+def test_the_optimiser_is_restarted_until_it_finds_the_higher_of_two_peaks(heads):
+    flips = [1] * heads + [0] * (10 - heads)
+    prior = priors.BetaMixture(weights=[0.5, 0.5], alphas=[105, 195], betas=[195, 105])
+    exact, model = (
+        mixture_coin.posterior(flips, prior=prior),
+        mixture_twin.model(flips, prior=prior),
+    )
+    assert compare_map(exact, model).verdict == "agree"

@@ -19,7 +19,7 @@ from bayestwin.compare.snapshot import storage, stored
 from bayestwin.errors import InputError
 from bayestwin.sources import as_draws
 
-LEAST_ESS = 400  # as Vehtari et al. (2021) advise before trusting any diagnostic
+LEAST_ESS = 400  # below this, the stored errors are too uncertain themselves
 MOST_R_HAT = 1.05  # the usual 1.01 would refuse a few correct runs in every hundred
 MOST_DIVERGENT = 0.01
 

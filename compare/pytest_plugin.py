@@ -55,6 +55,7 @@ class PosteriorSnapshot:
         import numpy as np
 
         from bayestwin.compare import Snapshot, assert_agrees
+        from bayestwin.compare.retest import call
 
         path = self.path(name)
         if path in self._used:
@@ -65,7 +66,7 @@ class PosteriorSnapshot:
             if callable(draws):
                 # A child stream, so that no later run repeats the recorded one's random numbers.
                 fresh = np.random.default_rng(seed).spawn(1)[0]
-                draws = draws(int(fresh.integers(2**31)), RECORDING_GROWTH * n_draws)
+                draws = call(draws, int(fresh.integers(2**31)), RECORDING_GROWTH * n_draws)
             snapshot = Snapshot.from_draws(draws, only=only)
             path.parent.mkdir(parents=True, exist_ok=True)
             snapshot.save(path)

@@ -4,6 +4,7 @@ Correct draws are failed only if three independent runs in a row disagree, so th
 false-alarm rates multiply: 0.01 × 0.01 × 0.001 = 1e-7, a tenth of the promised 1e-6.
 """
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +18,7 @@ from bayestwin.compare.snapshot.record import Snapshot
 from bayestwin.compare.verdict import Verdict
 from bayestwin.limits import MAX_DRAWS
 
-type Sample = Callable[[int, int], Any]  # (seed, draws in each chain) to draws
+type Sample = Callable[..., Any]  # (seed, draws in each chain) to draws
 
 FALSE_ALARM = 1e-6
 STAGES = (0.01, 0.01, 0.001)
@@ -44,7 +45,7 @@ def retest(
     length = first
     while levels:
         run_seed = int(seeds.integers(2**31))
-        report = check(sample(run_seed, length), exact, alpha=levels[0], **options)
+        report = check(call(sample, run_seed, length), exact, alpha=levels[0], **options)
         stages.append(Stage(run_seed, length, report))
         if report.verdict is Verdict.DISAGREE:
             levels.pop(0)
@@ -54,3 +55,11 @@ def retest(
         else:
             length *= GROWTH
     return tuple(stages)
+
+
+def call(sample: Sample, seed: int, draws: int) -> Any:
+    """By name where there is a `seed`: in the wrong order, it would ask for a billion draws."""
+    names = list(inspect.signature(sample).parameters)
+    if "seed" in names[:2] and len(names) > 1:
+        return sample(**{name: seed if name == "seed" else draws for name in names[:2]})
+    return sample(seed, draws)

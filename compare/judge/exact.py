@@ -19,6 +19,7 @@ from bayestwin.errors import InputError
 WAVES = range(1, 9)  # cos(kπu) up to this k sees features an eighth of the mass wide
 TAIL, FAR_TAIL = 2.0, 3.0
 SIMULATED = 20_000
+ROUNDING = 0.01  # of the interquartile range: the most that saving draws as text should move them
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +59,12 @@ class ExactReference:
         if discrete := hasattr(marginal, "pmf"):
             fractional = draws != np.round(draws)
             impossible[fractional] |= marginal.pmf(draws[fractional]) == 0
-        # A draw exactly on a boundary may have been rounded there, so it is no outlier.
-        on_edge = ((draws == low) | (draws == high)) & (not discrete)
-        surprise = np.where(on_edge, 1.0, 2 * special.ndtr(-np.abs(scores)))
+        surprise = 2 * special.ndtr(-np.abs(scores))
+        if not discrete and np.any((draws == low) | (draws == high)):
+            # A draw exactly on a boundary may have been rounded there from close by.
+            near = ROUNDING * np.ptp(marginal.ppf([0.25, 0.75]))
+            surprise[draws == low] += marginal.cdf(low + near)
+            surprise[draws == high] += marginal.sf(high - near)
         probes = _probes(name, scores, chances)
         return Scored(scores, probes, discrete, int(impossible.sum()), surprise)
 

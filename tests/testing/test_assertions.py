@@ -49,6 +49,14 @@ def test_a_fault_fails_after_three_fresh_runs_that_the_seed_repeats():
     assert second.calls == first.calls
 
 
+def test_a_seed_is_passed_by_name():
+    def sample(*, n, seed):
+        assert n <= 16_000
+        return sampler([0])(seed, n)
+
+    assert assert_agrees(sample, STANDARD, seed=0)
+
+
 def test_one_unlucky_run_is_forgiven():
     sample = sampler([1, 0])
     assert assert_agrees(sample, STANDARD, seed=0).size == (4, 4000)

@@ -117,6 +117,14 @@ def test_one_wild_draw_disagrees(generator):
     assert finding.aspect == "outliers"
 
 
+def test_draws_on_a_boundary_are_outliers_unless_rounding_explains_them(generator):
+    steep, central = stats.beta(21, 1), stats.beta(16, 9)
+    rounded = np.round(steep.rvs((4, 1000), random_state=generator), 4)
+    assert surely({"x": with_value(1.0, rounded)}, {"x": steep}).verdict == "agree"
+    clipped = with_value(1.0, central.rvs((4, 1000), random_state=generator))
+    assert surely({"x": clipped}, {"x": central}).verdict == "disagree"
+
+
 def test_impossible_values_disagree(draws, generator):
     sigma = np.sqrt(draws.pop("sigma2"))
     assert surely(draws | {"sigma": sigma}, EXACT).verdict == "agree"

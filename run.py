@@ -30,7 +30,9 @@ def find_uv() -> str:
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    command = [find_uv(), "run", "--project", str(ROOT), *sys.argv[1:]]
+    # The first run takes a minute, and should show why.
+    quiet = ["--quiet"] if (ROOT / ".venv").exists() else []
+    command = [find_uv(), "run", *quiet, "--project", str(ROOT), *sys.argv[1:]]
     if os.name == "posix":
         os.execv(command[0], command)  # so that Ctrl-C and the exit status are the command's own
     sys.exit(subprocess.call(command))

@@ -48,7 +48,8 @@ def read_draws(
     if not len(chain.lines):
         raise InputError(f"{table.name} has a header but no draws.")
     flags = [column for column in others if fold(column.name) in _DIVERGENCES]
-    scalars = [column for column in others if column not in flags and _is_quantity(column)]
+    sought = {fold(split_name(name)[0]) for name in variables}
+    scalars = [column for column in others if column not in flags and _is_quantity(column, sought)]
     if not scalars:
         raise InputError(f"{table.name} has no column of draws among {listed(table.columns)}.")
     limits.require_at_most(len(chain.lines) * len(scalars), limits.MAX_DRAWN_VALUES, "drawn values")
@@ -62,8 +63,10 @@ def read_draws(
     return Draws(values, divergences=int(to_flips(flags[0], None)[0].sum()) if flags else None)
 
 
-def _is_quantity(column: Column) -> bool:
+def _is_quantity(column: Column, sought: set[str]) -> bool:
     """Notes and the sampler's own statistics are passed over. A typo among numbers is not."""
+    if fold(split_name(column.name)[0]) in sought:
+        return True
     if column.name.endswith("__"):
         return False
     cells = column.cells()

@@ -37,7 +37,7 @@ def details(comparison: Comparison) -> list[Block]:
         Line(f"Predictive: {comparison.case.predicted}"),
         blocks.table([run.posterior, run.predictive]),
         *_points(comparison),
-        Line(f"the two models. {comparison.model.message}", comparison.model.verdict),
+        Line(comparison.model.message, comparison.model.verdict),
         *blocks.conclusion(run.posterior, f"{comparison.sampler.name}'s draws"),
         *blocks.conclusion(run.predictive, "the predictive draws"),
     ]

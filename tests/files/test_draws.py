@@ -94,3 +94,10 @@ def test_netcdf_without_a_posterior_or_past_the_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_DRAWS", 4)
     with pytest.raises(InputError, match="limit of 4"):
         read_draws(tmp_path / "b.nc")
+
+
+def test_a_sought_column_of_text_is_named_and_not_passed_over(tmp_path):
+    path = tmp_path / "draws.csv"
+    path.write_text("chain,draw,mu,sigma\n0,0,(1.5),2\n0,1,(1.2),3\n")
+    with pytest.raises(InputError, match="line 2, column 'mu'"):
+        read_draws(path, variables=["mu", "sigma"])

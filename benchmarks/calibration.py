@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from types import SimpleNamespace
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from numpy.random import Generator
@@ -26,9 +28,10 @@ def simulated(exact: LinearPosterior, rho: float) -> Source:
     return lambda generator: (correct(exact, generator, rho), exact)
 
 
-def real(model: str, sampler: str) -> Source:
-    """Fresh data for each run, and 4 × 1,000 draws."""
+def real(model: str, sampler: str, runs_a_fit: int = 1) -> Source:
+    """Runs of 4 × 1,000 draws, cut end to end from fits that each have fresh data."""
     twin = TWINS[model]
+    waiting: list[tuple[Any, Any]] = []
 
     @cache
     def prepared() -> samplers.Prepared:
@@ -36,9 +39,15 @@ def real(model: str, sampler: str) -> Source:
         return samplers.find(sampler).prepare(first.model())
 
     def source(generator: Generator) -> tuple[Any, Any]:
-        case, seed = twin.case(twin.simulate(generator)), int(generator.integers(2**31))
-        fit = prepared().with_data(case.model())
-        return fit.sample(draws=1000, chains=4, seed=seed, cores=1), case.exact()
+        if not waiting:
+            case, seed = twin.case(twin.simulate(generator)), int(generator.integers(2**31))
+            fit = prepared().with_data(case.model())
+            values = fit.sample(draws=1000 * runs_a_fit, chains=4, seed=seed, cores=1).values
+            for run in np.split(np.arange(1000 * runs_a_fit), runs_a_fit):
+                waiting.append(
+                    ({name: each[:, run] for name, each in values.items()}, case.exact())
+                )
+        return waiting.pop()
 
     return source
 
@@ -46,8 +55,7 @@ def real(model: str, sampler: str) -> Source:
 def altered(source: Source, change: Callable[[Any], Any]) -> Source:
     def faulty(generator: Generator) -> tuple[Any, Any]:
         draws, exact = source(generator)
-        values = draws if isinstance(draws, dict) else dict(draws.values)
-        return changed(values, exact, change), exact
+        return changed(draws, exact, change), exact
 
     return faulty
 
@@ -74,9 +82,18 @@ def wide_rows() -> Rows:
     yield "50 coefficients", 500, simulated(correlated_regression(50), 0.3)
 
 
-def real_rows(sampler: str) -> Rows:
+def nutpie_rows() -> Rows:
     for model in CORE:
-        yield f"{sampler}, {model}", 1000, real(model, sampler)
+        yield f"nutpie, {model}", 1000, real(model, "nutpie")
+
+
+def metropolis_rows() -> Rows:
+    # Most of a step's time goes on SciPy's logsumexp, for a statistic that no draw depends on.
+    with patch(
+        "pymc.step_methods.metropolis.special", SimpleNamespace(logsumexp=np.logaddexp.reduce)
+    ):
+        for model in CORE:
+            yield f"Metropolis, {model}", 1000, real(model, "metropolis", runs_a_fit=10)
 
 
 def power_rows() -> Rows:
@@ -133,8 +150,8 @@ def retesting(shift: float, generator: Generator) -> list[float]:
 TABLES: dict[str, Callable[[], Rows]] = {
     "simulated": simulated_rows,
     "wide": wide_rows,
-    "nutpie": partial(real_rows, "nutpie"),
-    "metropolis": partial(real_rows, "metropolis"),
+    "nutpie": nutpie_rows,
+    "metropolis": metropolis_rows,
     "power": power_rows,
 }
 OTHERS = ("resolution", "snapshots", "retesting")

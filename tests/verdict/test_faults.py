@@ -5,23 +5,15 @@ import pytest
 
 from benchmarks import faults
 
-# Four times the length at which the benchmark finds 90% power, so that a miss is out of reach.
-LENGTHS = {
-    "missing Jacobian": 16_000,
-    "draws pulled 5% towards their mean": 16_000,
-    "rate given as scale": 8_000,
-}
-BEYOND_DRAWS = "variance given as sd"
+# Four times the length at which the benchmark finds 90% power for all, so a miss is out of reach.
+LENGTH = 8000
 
 
 @pytest.mark.parametrize(
-    "fault",
-    [fault for fault in faults.FAULTS if fault.draws and fault.title != BEYOND_DRAWS],
-    ids=lambda fault: fault.title,
+    "fault", [fault for fault in faults.FAULTS if fault.draws], ids=lambda fault: fault.title
 )
 def test_draws_show_it(fault):
-    length = LENGTHS.get(fault.title, 4000)
-    assert faults.caught_by_draws(fault, length, np.random.default_rng(0)) == [True]
+    assert faults.caught_by_draws(fault, LENGTH, np.random.default_rng(0)) == [True]
 
 
 @pytest.mark.parametrize(

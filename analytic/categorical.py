@@ -24,6 +24,7 @@ from bayestwin.analytic.law import (
     normal_scores,
     require_name,
 )
+from bayestwin.analytic.rising import beta_binomial, log_sequence_chance
 from bayestwin.arrays import Floats, Seed, Shapes, Values, scalar_names, split_name
 from bayestwin.errors import NoAnswerError
 from bayestwin.limits import MAX_TRIALS
@@ -46,7 +47,7 @@ class CategoricalPosterior(Posterior):
 
     @property
     def log_evidence(self) -> float:
-        return _log_beta(self.concentration) - _log_beta(self.prior.sized(len(self.counts)))
+        return log_sequence_chance(self.prior.sized(len(self.counts)), self.counts)
 
     def marginal(self, name: str) -> Marginal:
         require_name(name, self.names)
@@ -110,7 +111,7 @@ class Tallies(Law):
     def marginal(self, name: str) -> Marginal:
         require_name(name, self.names)
         a, b = _one_and_the_rest(self.concentration, name)
-        return marginals.counts(stats.betabinom.pmf(np.arange(self.trials + 1), self.trials, a, b))
+        return marginals.counts(beta_binomial(self.trials, a, b))
 
     def sample(self, size: int | tuple[int, ...], seed: Seed = None) -> dict[str, Floats]:
         generator = np.random.default_rng(seed)

@@ -17,7 +17,7 @@ from scipy import optimize, special, stats
 from bayestwin import priors, validate
 from bayestwin.analytic import marginals, quadrature
 from bayestwin.analytic.law import Estimate, Marginal, Posterior, as_shape, require_name
-from bayestwin.analytic.rising import log_rising
+from bayestwin.analytic.rising import beta_binomial, log_sequence_chance
 from bayestwin.analytic.single import OneValue
 from bayestwin.arrays import Floats, Seed, Shapes, Values, pick
 from bayestwin.errors import InputError, NoAnswerError
@@ -48,8 +48,7 @@ class CoinPosterior(Posterior):
     def log_evidence(self) -> float:
         prior, heads, tails = self.prior, self.heads, self.tails
         if isinstance(prior, priors.Beta):
-            each = log_rising(prior.alpha, heads) + log_rising(prior.beta, tails)
-            return each - log_rising(prior.alpha + prior.beta, heads + tails)
+            return log_sequence_chance([prior.alpha, prior.beta], [heads, tails])
         return _Numerical(prior, heads, tails).log_mass - _Numerical(prior, 0, 0).log_mass
 
     def marginal(self, name: str = "theta") -> Marginal:
@@ -132,7 +131,7 @@ class _Conjugate:
         return float(self.a > self.b)
 
     def count(self, trials: int) -> Marginal:
-        return stats.betabinom(trials, self.a, self.b)
+        return marginals.counts(beta_binomial(trials, self.a, self.b))
 
 
 @dataclass(frozen=True)

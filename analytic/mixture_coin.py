@@ -14,6 +14,7 @@ from scipy import special, stats
 from bayestwin import priors, validate
 from bayestwin.analytic import coin, marginals
 from bayestwin.analytic.law import Marginal, Posterior, as_shape, require_name
+from bayestwin.analytic.rising import beta_binomial, log_sequence_chance
 from bayestwin.analytic.single import OneValue
 from bayestwin.arrays import Floats, Seed, Shapes, Values, pick
 from bayestwin.errors import NoAnswerError
@@ -42,9 +43,9 @@ class MixtureCoinPosterior(Posterior):
 
     @cached_property
     def _log_masses(self) -> Floats:
-        before = special.betaln(self.prior.alphas, self.prior.betas)
-        gain = special.betaln(self.alphas, self.betas) - before
-        return np.asarray(np.log(self.prior.weights) + gain)
+        parts = zip(self.prior.alphas, self.prior.betas, strict=True)
+        gains = [log_sequence_chance(part, [self.heads, self.tails]) for part in parts]
+        return np.asarray(np.log(self.prior.weights) + gains)
 
     @cached_property
     def _distribution(self) -> Marginal:
@@ -87,8 +88,8 @@ class MixtureCoinPosterior(Posterior):
     def predictive(self, trials: int = 1) -> OneValue:
         """The count of heads in the next `trials` flips."""
         trials = validate.whole(trials, "trials", least=1, most=MAX_TRIALS)
-        parts = stats.betabinom.pmf(np.arange(trials + 1)[:, None], trials, self.alphas, self.betas)
-        return OneValue(marginals.counts(parts @ self.weights))
+        parts = beta_binomial(trials, self.alphas, self.betas)
+        return OneValue(marginals.counts(self.weights @ parts))
 
     def update(self, flips: ArrayLike) -> "MixtureCoinPosterior":
         checked = validate.flips(flips)

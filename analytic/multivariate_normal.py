@@ -110,17 +110,20 @@ class MultivariateNormalPosterior(Posterior):
         strength = self.strength + len(rows)
         gap = np.sqrt(self.strength * len(rows) / strength) * (centre - self.mean)
         mean = self.strength / strength * self.mean + len(rows) / strength * centre
-        root = _root(np.vstack([gap, scatter.T, self.wishart.root.T]))
+        added = np.vstack([gap, scatter.T])
+        root = _root(np.vstack([added, self.wishart.root.T]))
         wishart = InverseWishart(self.wishart.df + len(rows), root)
         evidence = self.evidence
         if evidence is not None:
-            gain = _log_normaliser(strength, wishart) - self._log_normaliser
-            evidence += gain - float(rows.size * np.log(2 * np.pi) / 2)
+            evidence += self.wishart.log_gain(wishart, len(rows), added)
+            evidence += float(len(mean) * np.log(self.strength / strength) / 2)
+            evidence -= float(rows.size * np.log(2 * np.pi) / 2)
         return MultivariateNormalPosterior(mean, strength, wishart, evidence, self.columns)
 
     @property
     def _log_normaliser(self) -> float:
-        return _log_normaliser(self.strength, self.wishart)
+        of_mu = len(self.mean) * np.log(2 * np.pi / self.strength) / 2
+        return float(self.wishart.log_normaliser + of_mu)
 
     def _mu_scores(self, values: Values, bartlett: Floats) -> Floats:
         whitened = _whiten(self.wishart.root, pick(values, "mu") - self.mean)
@@ -239,7 +242,3 @@ def _root(rows: Floats) -> Floats:
 def _whiten(root: Floats, offsets: Floats) -> Floats:
     solved = linalg.solve_triangular(root, offsets.reshape(-1, len(root)).T, lower=True)
     return np.asarray(solved.T.reshape(offsets.shape))
-
-
-def _log_normaliser(strength: float, wishart: InverseWishart) -> float:
-    return float(wishart.log_normaliser + len(wishart.root) * np.log(2 * np.pi / strength) / 2)

@@ -23,7 +23,9 @@ from bayestwin.errors import NoAnswerError
 class PoissonPosterior(gamma.GammaRate):
     def predictive(self) -> OneValue:
         """One new count."""
-        return OneValue(stats.nbinom(self.shape, self.rate / (self.rate + 1)))
+        chance = min(self.rate / (self.rate + 1), np.nextafter(1, 0))
+        # A large b is lost in rounding the chance, so the size is matched to it to keep the mean.
+        return OneValue(stats.nbinom(self.shape / self.rate * chance / (1 - chance), chance))
 
     def update(self, y: ArrayLike) -> "PoissonPosterior":
         counts = validate.counts(y)

@@ -16,6 +16,7 @@ from scipy import linalg, special, stats
 
 from bayestwin.analytic.law import Marginal, normal_scores
 from bayestwin.analytic.marginals import Table
+from bayestwin.analytic.rising import log_rising
 from bayestwin.arrays import Floats
 
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(8)
@@ -45,6 +46,20 @@ class InverseWishart:
         size = len(self.root)
         volume = self.df * (size * np.log(2) / 2 - np.log(np.diag(self.root)).sum())
         return float(volume + special.multigammaln(self.df / 2, size))
+
+    def log_gain(self, after: "InverseWishart", count: int, rows: Floats) -> float:
+        """How much `log_normaliser` grows on the way to `after`, IW(ν + count, Ψ + rowsᵀ·rows).
+
+        Under a firm prior the two normalisers share most of their digits, so neither is formed.
+        """
+        logs = np.log(np.diag(after.root))
+        whitened = linalg.solve_triangular(self.root, rows.T, lower=True)
+        if np.abs(whitened).max() < 1:
+            growth = np.log1p(linalg.svdvals(whitened) ** 2).sum() / 2
+        else:
+            growth = (logs - np.log(np.diag(self.root))).sum()
+        gammas = sum(log_rising(df / 2, count / 2) for df in self._chi_dfs)
+        return float(gammas + count * (np.log(2) / 2 - logs).sum() - self.df * growth)
 
     def sample_roots(self, shape: tuple[int, ...], generator: np.random.Generator) -> Floats:
         """Draws of C."""

@@ -1,6 +1,8 @@
 """The twins against SciPy's densities, so that they are tested apart from the closed forms."""
 
+import arviz as az
 import numpy as np
+import pymc as pm
 import pytest
 from scipy import stats
 
@@ -92,3 +94,12 @@ def test_bad_input_is_refused():
         normal.model([], prior=priors.Jeffreys())
     with pytest.raises(NoAnswerError, match="improper"):
         regression.model(np.column_stack([X, 2 * X]), Y, prior=priors.Flat())
+
+
+def test_pymc_gives_each_rows_likelihood_once_the_initial_values_are_cleared():
+    model = normal.model(Y, prior=priors.NormalInverseGamma(0, 100, 2, 2))
+    for rv in model.free_RVs:
+        model.set_initval(rv, None)
+    draws = az.from_dict({"posterior": {"mu": np.array([[0.5]]), "sigma2": np.array([[4.0]])}})
+    found = pm.compute_log_likelihood(draws, model=model, progressbar=False).log_likelihood["y"]
+    assert found.values.ravel() == pytest.approx(stats.norm.logpdf(Y, 0.5, 2))

@@ -43,10 +43,9 @@ def real(model: str, sampler: str, runs_a_fit: int = 1) -> Source:
             case, seed = twin.case(twin.simulate(generator)), int(generator.integers(2**31))
             fit = prepared().with_data(case.model())
             values = fit.sample(draws=1000 * runs_a_fit, chains=4, seed=seed, cores=1).values
+            exact = case.exact()
             for run in np.split(np.arange(1000 * runs_a_fit), runs_a_fit):
-                waiting.append(
-                    ({name: each[:, run] for name, each in values.items()}, case.exact())
-                )
+                waiting.append(({name: each[:, run] for name, each in values.items()}, exact))
         return waiting.pop()
 
     return source

@@ -23,6 +23,7 @@ type Drawn = tuple[Any, Any]  # faulty draws, and the right law
 
 LONGEST = 64_000
 BETA = priors.Beta(2, 3)
+RATE_AS_SCALE = replace(chains.PRIOR, scale=1 / chains.PRIOR.scale)
 FLIPS = np.repeat([1, 0], [14, 6])
 X = np.linspace(-3, 3, 100)
 
@@ -65,15 +66,15 @@ def variance_as_sd(generator: Generator) -> bool:
 
 
 def rate_as_scale_draws(generator: Generator, length: int) -> Drawn:
-    y, wrong = generator.normal(2, 1.5, 30), replace(chains.PRIOR, scale=1 / chains.PRIOR.scale)
-    pair = (normal.posterior(y, prior=prior) for prior in (wrong, chains.PRIOR))
-    return _drawn(next(pair), next(pair), generator, length)
+    y = generator.normal(2, 1.5, 30)
+    wrong, right = (normal.posterior(y, prior=prior) for prior in (RATE_AS_SCALE, chains.PRIOR))
+    return _drawn(wrong, right, generator, length)
 
 
 def rate_as_scale(generator: Generator) -> bool:
-    y, wrong = generator.normal(2, 1.5, 30), replace(chains.PRIOR, scale=1 / chains.PRIOR.scale)
+    y = generator.normal(2, 1.5, 30)
     exact = normal.posterior(y, prior=chains.PRIOR)
-    return check_model(normal_model.model(y, prior=wrong), exact).verdict == "disagree"
+    return check_model(normal_model.model(y, prior=RATE_AS_SCALE), exact).verdict == "disagree"
 
 
 def broadcast_draws(generator: Generator, length: int) -> Drawn:

@@ -1,12 +1,17 @@
-"""Repeat a trial over many seeds, and print the shares as a Markdown table."""
+"""What the benchmarks share: repeating a trial, timing work, and printing a Markdown table."""
 
 import argparse
+import sysconfig
+import time
 import zlib
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from bayestwin.arrays import Floats
+
+BAYESTWIN = Path(sysconfig.get_path("scripts"), "bayestwin")
 
 
 def arguments(description: str | None, parts: Sequence[str] = ()) -> argparse.Namespace:
@@ -24,6 +29,12 @@ def shares(
     """The mean of each outcome. Every row of a table has its own stream of random numbers."""
     generator = np.random.default_rng([seed, zlib.crc32(title.encode())])
     return np.asarray(np.mean([trial(generator) for _ in range(runs)], axis=0))
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
 
 
 def percent(share: float) -> str:

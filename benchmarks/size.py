@@ -7,7 +7,6 @@ import sys
 import tempfile
 import time
 import tracemalloc
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,9 +15,9 @@ import numpy as np
 from bayestwin import priors
 from bayestwin.analytic import regression
 from bayestwin.arrays import Floats
+from benchmarks.runner import BAYESTWIN, print_header, print_row, seconds
 
 REPEATS = 3
-COMMAND = "from bayestwin.compare.cli.main import run; run()"
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
@@ -28,21 +27,15 @@ class Figure(NamedTuple):
     target: float
     detail: str
 
-    def __str__(self) -> str:
+    def cells(self) -> tuple[str, ...]:
         met = "yes" if self.value <= self.target else "NO"
-        return f"| {self.what} | {self.value:.3g} | {self.target:g} | {met} | {self.detail} |"
+        return self.what, f"{self.value:.3g}", f"{self.target:g}", met, self.detail
 
 
 def simulate(rows: int, predictors: int) -> tuple[Floats, Floats]:
     rng = np.random.default_rng(0)
     X = rng.normal(size=(rows, predictors))
     return X, 1 + X @ rng.normal(size=predictors) + rng.normal(size=rows)
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def exact_figures(rows: int) -> list[Figure]:
@@ -79,9 +72,7 @@ def compare(rows: int, folder: Path) -> tuple[float, float]:
     words = ["compare", "regression", "--data", str(path), "--y", "y", "--seed", "0"]
     words += [f"--x={name}" for name in names]
     start = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, "-c", COMMAND, *words], stdout=subprocess.DEVNULL
-    ) as run:
+    with subprocess.Popen([BAYESTWIN, *words], stdout=subprocess.DEVNULL) as run:
         _, status, usage = os.wait4(run.pid, 0)
     if code := os.waitstatus_to_exitcode(status):
         raise SystemExit(f"The comparison of {rows:,} rows ended with status {code}.")
@@ -114,8 +105,9 @@ def main() -> None:
     # A child's peak memory starts from its parent's, so the commands run while this one is small.
     figures = comparison_figures(options.compare_rows) if options.compare_rows else []
     figures += exact_figures(options.exact_rows) if options.exact_rows else []
-    print("| Figure | Measured | At most | Met | From |\n|---|---|---|---|---|")
-    print(*figures, sep="\n")
+    print_header("Figure", "Measured", "At most", "Met", "From")
+    for figure in figures:
+        print_row(figure.cells())
     sys.exit(any(figure.value > figure.target for figure in figures))
 
 

@@ -4,9 +4,7 @@ import argparse
 import os
 import subprocess
 import sys
-import sysconfig
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
@@ -18,10 +16,10 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks import runner
+from benchmarks.runner import BAYESTWIN, seconds
 
 type Work = Callable[[], object]
 
-BAYESTWIN = Path(sysconfig.get_path("scripts"), "bayestwin")
 COMPARE = (BAYESTWIN, "compare", "--seed", "42")
 # PyTensor's folder, which also holds the samplers' compiled densities, is set by a flag.
 CACHE_VARIABLES = ("NUMBA_CACHE_DIR", "MPLCONFIGDIR", "XDG_CACHE_HOME", "JAX_COMPILATION_CACHE_DIR")
@@ -137,12 +135,6 @@ PARTS: dict[str, Callable[[argparse.Namespace], Iterator[Race]]] = {
     "start": starting,
     "check": checking,
 }
-
-
-def seconds(work: Work) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def row(race: Race, repeats: int) -> tuple[str, ...]:

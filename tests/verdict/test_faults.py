@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks import faults
 
-# Four times the length at which the benchmark finds 90% power for all, so a miss is out of reach.
+# Four times the length that gives about 90% power for all, so a miss is out of reach.
 LENGTH = 8000
 
 

@@ -12,7 +12,7 @@ from bayestwin import priors
 from bayestwin.analytic import normal
 from bayestwin.analytic.numerics.gaussian import LinearPosterior
 from bayestwin.compare import Snapshot, check
-from bayestwin.compare.retest import retest
+from bayestwin.compare.testing.retest import retest
 from bayestwin.compare.twins import CORE, TWINS
 from bayestwin.models import samplers
 from bayestwin.sources import as_draws

@@ -13,7 +13,8 @@ from scipy import special
 from bayestwin import priors
 from bayestwin.analytic import coin, normal, regression
 from bayestwin.analytic.numerics.noise import UnknownNoise
-from bayestwin.compare import check, check_model, points
+from bayestwin.compare import check, check_model
+from bayestwin.compare.comparison import points
 from bayestwin.errors import InputError
 from bayestwin.models import coin as coin_model
 from bayestwin.models import normal as normal_model

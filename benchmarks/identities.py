@@ -10,11 +10,11 @@ from numpy.random import Generator
 
 from bayestwin.arrays import Floats
 from bayestwin.compare import check
-from bayestwin.compare.checking import ModelReference, prepare
+from bayestwin.compare.draws.checking import ModelReference, prepare
 from bayestwin.compare.twins import TWINS
 from bayestwin.layout import Layout
 from bayestwin.models import samplers
-from bayestwin.models.graph import flat
+from bayestwin.models.backends.pymc import flat
 from bayestwin.sources import as_draws
 from benchmarks import chains, runner
 

@@ -5,7 +5,7 @@ from arviz_stats.base import array_stats
 from scipy import stats
 
 from bayestwin.analytic.law import Law, Marginal
-from bayestwin.compare.judge.report import Parameter, Report
+from bayestwin.compare.draws.report import Parameter, Report
 
 NAMES = ("PyMC", "NumPyro", "BlackJAX", "Turing", "Inference Gym")
 

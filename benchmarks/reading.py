@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from bayestwin.compare import read_draws
-from bayestwin.compare.readers.netcdf import write_draws
+from bayestwin.compare.io.readers.netcdf import write_draws
 from bayestwin.draws import Draws
 from benchmarks import runner
 

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 from bayestwin.verdict import Verdict
 
 if TYPE_CHECKING:
-    from bayestwin.compare.assertions import assert_agrees, assert_model_agrees
     from bayestwin.compare.calibration.assertion import assert_calibrated
     from bayestwin.compare.calibration.run import calibrate
-    from bayestwin.compare.checking import check
-    from bayestwin.compare.comparison import compare
-    from bayestwin.compare.densities.check import check_model
-    from bayestwin.compare.derivation.derive import derive
-    from bayestwin.compare.judge.report import Report
+    from bayestwin.compare.comparison.run import compare
+    from bayestwin.compare.derivation import derive
+    from bayestwin.compare.draws.checking import check
+    from bayestwin.compare.draws.report import Report
+    from bayestwin.compare.io.readers.draws import read_draws
     from bayestwin.compare.kernel.check import check_kernel
-    from bayestwin.compare.readers.draws import read_draws
-    from bayestwin.compare.snapshot.record import Snapshot
+    from bayestwin.compare.model.check import check_model
+    from bayestwin.compare.testing.assertions import assert_agrees, assert_model_agrees
+    from bayestwin.compare.testing.snapshot.record import Snapshot
 
 __all__ = [
     "Report",
@@ -35,18 +35,18 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Report": "judge.report",
-    "Snapshot": "snapshot.record",
-    "assert_agrees": "assertions",
+    "Report": "draws.report",
+    "Snapshot": "testing.snapshot.record",
+    "assert_agrees": "testing.assertions",
     "assert_calibrated": "calibration.assertion",
-    "assert_model_agrees": "assertions",
+    "assert_model_agrees": "testing.assertions",
     "calibrate": "calibration.run",
-    "check": "checking",
+    "check": "draws.checking",
     "check_kernel": "kernel.check",
-    "check_model": "densities.check",
-    "derive": "derivation.derive",
-    "read_draws": "readers.draws",
-    "compare": "comparison",
+    "check_model": "model.check",
+    "derive": "derivation",
+    "read_draws": "io.readers.draws",
+    "compare": "comparison.run",
 }
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 type Floats = NDArray[np.float64]
+type Booleans = NDArray[np.bool_]
+type Indices = NDArray[np.intp]
 type Shapes = Mapping[str, tuple[int, ...]]
 type Values = Mapping[str, ArrayLike]
 type Seed = int | np.random.Generator | None

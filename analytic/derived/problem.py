@@ -6,17 +6,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bayestwin.arrays import Floats, Values
+from bayestwin.arrays import Booleans, Floats, Indices, Values
 from bayestwin.errors import NoAnswerError, Remedy
 from bayestwin.layout import Layout
 
-type Indices = NDArray[np.intp]
-type Booleans = NDArray[np.bool_]
 type RowDensity = Callable[[Floats], tuple[Floats, Floats]]
 type OnProgress = Callable[[str, int], None]
 
+__all__ = ["Booleans", "Indices"]
 CHUNK = 2_000_000  # numbers in one working array
 
 

@@ -61,8 +61,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
         note = f"By a common convention, our names were taken to be: {convention}."
         draws = replace(draws, notes=(*draws.notes, note))
 
-    from bayestwin.compare.checking import check
-    from bayestwin.compare.judge import blocks
+    from bayestwin.compare.draws import blocks
+    from bayestwin.compare.draws.checking import check
 
     report = check(
         draws,
@@ -101,7 +101,7 @@ def _from_catalogue(arguments: argparse.Namespace) -> _Standard:
     exact = case.exact()
 
     from bayestwin.app.report import statement
-    from bayestwin.compare.judge.exact import ExactReference
+    from bayestwin.compare.draws.exact import ExactReference
 
     reference = ExactReference(exact, words=case.twin.labels(case.data))
     said = statement.of_case(case)
@@ -111,13 +111,13 @@ def _from_catalogue(arguments: argparse.Namespace) -> _Standard:
 def _users_model(name: str) -> tuple[Any, "Layout"]:
     model = model_file.load(name)
 
-    from bayestwin.models.graph import flat
+    from bayestwin.models.backends.pymc import flat
 
     return model, flat.of(model, flat.PYTHON).layout
 
 
 def _snapshot(name: str) -> tuple[Any, "Layout"]:
-    from bayestwin.compare.snapshot.record import Snapshot
+    from bayestwin.compare.testing.snapshot.record import Snapshot
 
     snapshot = Snapshot.load(name)
     return snapshot, snapshot.layout

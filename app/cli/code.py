@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     import numpy as np
 
     from bayestwin.atomic import replacing
-    from bayestwin.models.graph import script
+    from bayestwin.models.backends.pymc import script
 
     found = script.of(case.model, data_file=arguments.save_data)
     if len(found.text) > MOST_CODE:

@@ -18,7 +18,7 @@ from bayestwin.verdict import worst
 
 if TYPE_CHECKING:
     from bayestwin.app.report.statement import Section
-    from bayestwin.compare.outcomes import Comparison
+    from bayestwin.compare.comparison.outcomes import Comparison
 
 NAME = "compare"
 SUMMARY = "solve a model exactly and by sampling, and say whether they agree"
@@ -107,7 +107,7 @@ def _compare_own(name: str, settings: dict[str, Any]) -> "Section":
     model = model_file.load(name)
     with progress_bar() as show:
         from bayestwin.app.report import derived, statement
-        from bayestwin.compare.comparison import compare
+        from bayestwin.compare.comparison.run import compare
 
         found = compare(model, progress=show, **settings)
     return statement.Section(derived.statement(name, model), found)
@@ -117,8 +117,8 @@ def _compare_all(
     cases: Sequence[Case[Any]], settings: dict[str, Any], *, list_data: bool
 ) -> list["Section"]:
     from bayestwin.app.report import statement
+    from bayestwin.compare.comparison.twin import compare_case
     from bayestwin.compare.pool import forks
-    from bayestwin.compare.twin_comparison import compare_case
 
     def one(index: int) -> "Comparison":
         def progress(stage: str, fraction: float) -> None:
@@ -150,7 +150,7 @@ def _write_files(
     command: str,
 ) -> None:
     if arguments.save_draws:
-        from bayestwin.compare.readers.netcdf import write_draws
+        from bayestwin.compare.io.readers.netcdf import write_draws
 
         last = sections[0].comparison.run
         write_draws(arguments.save_draws, last.draws, last.predictive_draws)

@@ -41,7 +41,7 @@ def read(
     layout: "Layout | None" = None,
     names: dict[str, str] | None = None,
 ) -> "Draws":
-    from bayestwin.compare.readers.draws import read_draws
+    from bayestwin.compare.io.readers.draws import read_draws
 
     given = problem.given(arguments, list(_READING.values()))
     reading = {name: given[flag] for name, flag in _READING.items() if flag in given}

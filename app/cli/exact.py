@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     cases = problem.cases(arguments)
 
     from bayestwin.app.report import cases as render
-    from bayestwin.compare.solution import solve
+    from bayestwin.compare.comparison.solution import solve
 
     solutions = [solve(case) for case in cases]
     shown = [render.of_solution(solution) for solution in solutions]
@@ -39,7 +39,7 @@ def _of_own_model(arguments: argparse.Namespace) -> Outcome:
     model = model_file.load(arguments.model)
     with progress_bar() as show:
         from bayestwin.app.report import derived
-        from bayestwin.compare.derivation.derive import derive
+        from bayestwin.compare.derivation import derive
 
         exact = derive(model, progress=lambda stage, count: show(f"{stage}: {count:,} points", 0))
     blocks, fields = derived.solved(derived.statement(arguments.model, model), exact)

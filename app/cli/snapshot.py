@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
         raise InputError(f"{path} exists. Give --replace to record over it.")
     draws = draw_files.read(arguments)
 
-    from bayestwin.compare.snapshot.record import Snapshot
+    from bayestwin.compare.testing.snapshot.record import Snapshot
 
     snapshot = Snapshot.from_draws(draws, only=arguments.only, exclude=arguments.exclude)
     snapshot.save(path)

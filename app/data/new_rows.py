@@ -6,7 +6,7 @@ from bayestwin import limits
 from bayestwin.app.data.reading import DataFile, require_usable
 from bayestwin.app.data.selection import ColumnRequest, Selection, TableFile
 from bayestwin.arrays import Floats
-from bayestwin.compare.tables.cells import fold, listed, quoted
+from bayestwin.compare.io.tables.cells import fold, listed, quoted
 from bayestwin.compare.twins.twin import Data
 from bayestwin.errors import InputError
 

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from bayestwin import limits
 from bayestwin.arrays import Floats
-from bayestwin.compare.tables.arrow import Mask
-from bayestwin.compare.tables.cells import FLIP_PAIRS, fold, quoted
-from bayestwin.compare.tables.columns import Column, read_columns
-from bayestwin.compare.tables.labels import Coded, to_categories, to_flips
-from bayestwin.compare.tables.numbers import holds_numbers, to_numbers
-from bayestwin.compare.tables.source import TableFile, read_table
+from bayestwin.compare.io.tables.arrow import Mask
+from bayestwin.compare.io.tables.cells import FLIP_PAIRS, fold, quoted
+from bayestwin.compare.io.tables.columns import Column, read_columns
+from bayestwin.compare.io.tables.labels import Coded, to_categories, to_flips
+from bayestwin.compare.io.tables.numbers import holds_numbers, to_numbers
+from bayestwin.compare.io.tables.source import TableFile, read_table
 from bayestwin.errors import InputError, Remedy
 
 __all__ = ["ColumnRequest", "Selection", "TableFile", "read_table", "select"]

@@ -7,10 +7,10 @@ from typing import Any
 from bayestwin import priors
 from bayestwin.analytic.numerics import tables
 from bayestwin.app.report import consequences, statement
-from bayestwin.compare.judge.profile import profile_fields
+from bayestwin.compare.comparison.solution import Solution, log_bayes_factors
+from bayestwin.compare.draws.profile import profile_fields
 from bayestwin.compare.render.data import strict
 from bayestwin.compare.render.document import Block, Heading, Line, Table, fixed, number
-from bayestwin.compare.solution import Solution, log_bayes_factors
 from bayestwin.compare.twins import Case
 
 ZELLNER = (

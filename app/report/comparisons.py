@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from bayestwin.app.report.statement import Section
-from bayestwin.compare.judge import blocks
-from bayestwin.compare.outcomes import Comparison
-from bayestwin.compare.points import PointComparison
+from bayestwin.compare.comparison.outcomes import Comparison
+from bayestwin.compare.comparison.points import PointComparison
+from bayestwin.compare.draws import blocks
 from bayestwin.compare.render.data import strict
 from bayestwin.compare.render.document import Block, Line, Table, fixed
 from bayestwin.layout import Layout

@@ -7,7 +7,7 @@ import pymc as pm
 from bayestwin.analytic.derived.posterior import DerivedPosterior
 from bayestwin.app.report.statement import Statement
 from bayestwin.arrays import pick
-from bayestwin.compare.judge.profile import Profile, profile_fields
+from bayestwin.compare.draws.profile import Profile, profile_fields
 from bayestwin.compare.render.data import strict
 from bayestwin.compare.render.document import Block, Line, Table, number
 from bayestwin.errors import NoAnswerError

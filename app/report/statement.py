@@ -14,7 +14,7 @@ from bayestwin.compare.twins.normal import new_error_bar
 from bayestwin.errors import InputError
 
 if TYPE_CHECKING:
-    from bayestwin.compare.outcomes import Comparison
+    from bayestwin.compare.comparison.outcomes import Comparison
 
 DATA_FILE = "data.npz"
 
@@ -112,7 +112,7 @@ def of_case(case: Case[Any], *, list_data: bool = False) -> Statement:
 
 
 def _code(case: Case[Any], list_data: bool) -> str:
-    from bayestwin.models.graph import script
+    from bayestwin.models.backends.pymc import script
 
     if list_data:
         return script.of(case.model).text

@@ -7,8 +7,8 @@ import numpy as np
 
 from bayestwin.app.sweep.records import Fit, Job, SweepSettings
 from bayestwin.compare import twins
-from bayestwin.compare.judge.check import check
-from bayestwin.compare.judge.report import Report
+from bayestwin.compare.draws.check import check
+from bayestwin.compare.draws.report import Report
 from bayestwin.compare.pool.tasks import TIMED_STAGE, Announce, Failure
 from bayestwin.compare.render.data import strict
 from bayestwin.draws import Draws

@@ -22,7 +22,7 @@ import pymc as pm
 from bayestwin.arrays import scalar_names
 from bayestwin.compare import derive
 from bayestwin.errors import NoAnswerError
-from bayestwin.models.graph import flat
+from bayestwin.models.backends.pymc import flat
 from benchmarks.derived import late, textbook
 from benchmarks.runner import print_header, print_row
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from bayestwin.compare.calibration.report import CalibrationReport
 from bayestwin.compare.calibration.run import calibrate
-from bayestwin.compare.retest import FALSE_ALARM
+from bayestwin.compare.testing.retest import FALSE_ALARM
 
 
 def assert_calibrated(

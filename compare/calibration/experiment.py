@@ -18,7 +18,7 @@ from bayestwin.compare.pool.tasks import TIMED_STAGE, Announce
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.models import samplers
-from bayestwin.models.graph.generative import Arrays, GenerativeModel
+from bayestwin.models.backends.pymc.generative import Arrays, GenerativeModel
 
 if TYPE_CHECKING:
     import pymc as pm

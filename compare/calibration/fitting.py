@@ -9,8 +9,8 @@ import pyarrow
 
 from bayestwin.draws import Draws
 from bayestwin.models import samplers
-from bayestwin.models.graph.cache import compiling
-from bayestwin.models.graph.flat import FlatModel
+from bayestwin.models.backends.pymc.cache import compiling
+from bayestwin.models.backends.pymc.flat import FlatModel
 from bayestwin.sources import as_draws
 
 type FitModel = Callable[..., Any]  # (model, draws=, chains=, seed=) to draws

@@ -13,7 +13,7 @@ from bayestwin.arrays import Floats, Values, scalar_names
 from bayestwin.compare.calibration.ranks import Flags, pit_among
 from bayestwin.errors import InputError, Remedy
 from bayestwin.layout import Layout, listed
-from bayestwin.models.graph.generative import Arrays, GenerativeModel
+from bayestwin.models.backends.pymc.generative import Arrays, GenerativeModel
 from bayestwin.names import select
 
 MOST_LIKELIHOODS = 8  # any more are summed

@@ -13,7 +13,7 @@ from arviz_stats.base import array_stats
 from scipy import special, stats
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.judge.profile import IQR_IN_SDS
+from bayestwin.compare.draws.profile import IQR_IN_SDS
 
 type Flags = np.typing.NDArray[np.bool_]
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from bayestwin.arrays import Floats
 from bayestwin.compare.calibration import uniformity
-from bayestwin.compare.judge.blocks import few
-from bayestwin.compare.judge.findings import Finding
-from bayestwin.compare.judge.resolution import Resolution
+from bayestwin.compare.draws.blocks import few
+from bayestwin.compare.draws.findings import Finding
+from bayestwin.compare.draws.resolution import Resolution
 from bayestwin.compare.render.data import strict
 from bayestwin.compare.render.document import Block, Bullets, Line, Table, fixed
 from bayestwin.compare.render.printed import PrintedVerdict

@@ -7,7 +7,7 @@ import numpy as np
 import pymc as pm
 
 from bayestwin.errors import InputError, NoAnswerError
-from bayestwin.models.graph.generative import Arrays, GenerativeModel
+from bayestwin.models.backends.pymc.generative import Arrays, GenerativeModel
 
 type Simulator = Callable[[np.random.Generator], Mapping[str, Any]]
 

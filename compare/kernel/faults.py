@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.judge.findings import CLEARLY, Finding
+from bayestwin.compare.draws.findings import CLEARLY, Finding
 from bayestwin.compare.kernel.tally import Tally
 
 type Rejected = Mapping[str, np.typing.NDArray[np.bool_]]

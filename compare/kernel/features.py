@@ -9,8 +9,8 @@ import numpy as np
 from scipy import linalg, special
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.judge.profile import IQR_IN_SDS, Profile
-from bayestwin.compare.judge.resolution import NUDGE
+from bayestwin.compare.draws.profile import IQR_IN_SDS, Profile
+from bayestwin.compare.draws.resolution import NUDGE
 
 KNOTS = np.linspace(-3.2, 3.2, 33)  # normal scores; beyond the last, all points score alike
 # What `of_each` gives for each coordinate, in order.

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.judge.resolution import Resolution
+from bayestwin.compare.draws.resolution import Resolution
 from bayestwin.compare.kernel.tally import critical
 from bayestwin.verdict import POWER
 

@@ -3,9 +3,9 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from bayestwin.compare.judge.blocks import few
-from bayestwin.compare.judge.findings import Finding
-from bayestwin.compare.judge.resolution import Resolution
+from bayestwin.compare.draws.blocks import few
+from bayestwin.compare.draws.findings import Finding
+from bayestwin.compare.draws.resolution import Resolution
 from bayestwin.compare.render.data import strict
 from bayestwin.compare.render.document import Block, Bullets, Line, Table, fixed
 from bayestwin.compare.render.printed import PrintedVerdict

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from bayestwin import validate
-from bayestwin.compare.judge.profile import INTERVAL
+from bayestwin.compare.draws.profile import INTERVAL
 from bayestwin.compare.plots import curves, statistics, style
 from bayestwin.compare.plots.subject import Names, sampled_subject
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from bayestwin import validate
 from bayestwin.arrays import Floats
-from bayestwin.compare.judge.profile import INTERVAL
+from bayestwin.compare.draws.profile import INTERVAL
 from bayestwin.compare.plots import style
 from bayestwin.compare.plots.subject import Names, exact_reference, subject
 from bayestwin.errors import InputError

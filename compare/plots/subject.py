@@ -7,11 +7,11 @@ import numpy as np
 
 from bayestwin.analytic.law import Marginal
 from bayestwin.arrays import Floats
-from bayestwin.compare.checking import ModelReference, prepare
-from bayestwin.compare.judge import align
-from bayestwin.compare.judge.exact import ExactReference
+from bayestwin.compare.draws import align
+from bayestwin.compare.draws.checking import ModelReference, prepare
+from bayestwin.compare.draws.exact import ExactReference
+from bayestwin.compare.io.readers.fits import recognised
 from bayestwin.compare.plots import style
-from bayestwin.compare.readers.fits import recognised
 from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.names import NameMap
 from bayestwin.sources import as_draws

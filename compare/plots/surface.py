@@ -8,7 +8,7 @@ from scipy import ndimage, special
 
 from bayestwin.analytic.law import Law
 from bayestwin.arrays import Floats, pick
-from bayestwin.compare.judge import align
+from bayestwin.compare.draws import align
 
 MASSES = (0.95, 0.8, 0.5)  # inside each contour
 BATCH, BATCHES = 5000, 12  # of exact draws; in batches, since a law may have many other quantities

@@ -9,7 +9,7 @@ from bayestwin.errors import InputError
 if TYPE_CHECKING:
     from bayestwin.analytic.law import Posterior
     from bayestwin.compare.targets.problems import TargetProblem
-    from bayestwin.models.graph.flat import FlatModel
+    from bayestwin.models.backends.pymc.flat import FlatModel
 
 
 def _ready(name: str, dim: int, problem: str, strains: str) -> Target:
@@ -95,12 +95,12 @@ def from_model(model: Any, name: str = "the model", *, strains: str = "") -> Tar
 
 
 def _flattened(model: Any) -> "FlatModel":
-    from bayestwin.models.graph import flat
+    from bayestwin.models.backends.pymc import flat
 
     return flat.of(model)
 
 
 def _derived(density: "FlatModel") -> "Posterior":
-    from bayestwin.compare.derivation.derive import derive
+    from bayestwin.compare.derivation import derive
 
     return derive(density)

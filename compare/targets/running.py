@@ -106,8 +106,8 @@ class _SamplerError(Exception):
 def _result(
     sampler: SampleTarget, target: Target, walkers: bool, options: dict[str, Any]
 ) -> "TargetResult":
-    from bayestwin.compare import retest
     from bayestwin.compare.targets.table import TargetResult
+    from bayestwin.compare.testing import retest
 
     def sample(seed: int, n_draws: int) -> Any:
         try:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from bayestwin.compare.judge.report import Report
+from bayestwin.compare.draws.report import Report
 from bayestwin.compare.render.data import strict
 from bayestwin.compare.render.document import MISSING, Block, Bullets, Line, Table, fixed
 from bayestwin.compare.render.printed import PrintedVerdict

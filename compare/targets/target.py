@@ -16,8 +16,8 @@ from bayestwin.errors import InputError, NoAnswerError
 
 if TYPE_CHECKING:
     from bayestwin.analytic.law import Posterior
-    from bayestwin.compare.judge.report import Report
-    from bayestwin.models.graph.flat import FlatModel
+    from bayestwin.compare.draws.report import Report
+    from bayestwin.models.backends.pymc.flat import FlatModel
 
 MOST_STARTS = 100  # tries at a point where the density is finite
 
@@ -124,7 +124,7 @@ class Target:
         Give `walkers=True` if the chains move by each other, as emcee's do. The other options and
         the report are those of `bayestwin.compare.check`, in the model's own variables.
         """
-        from bayestwin.compare.checking import check
+        from bayestwin.compare.draws.checking import check
 
         return check(self.draws(xs, walkers=walkers), self.exact, **options)
 
@@ -151,7 +151,7 @@ class Target:
 
     @cached_property
     def _compiled(self) -> Callable[[Floats], tuple[Floats, Floats]]:
-        from bayestwin.models.graph import frozen
+        from bayestwin.models.backends.pymc import frozen
 
         return frozen.by_numba(self._density)
 
@@ -162,7 +162,7 @@ class Target:
 
     @cached_property
     def _traced(self) -> Callable[[Any], Any]:
-        from bayestwin.models.graph import frozen
+        from bayestwin.models.backends.pymc import frozen
 
         return frozen.by_jax(self._density)
 

@@ -16,7 +16,7 @@ from bayestwin.models.samplers.prepared import Compile, Engine, Prepared
 if TYPE_CHECKING:
     import pymc as pm
 
-    from bayestwin.models.graph.flat import FlatModel
+    from bayestwin.models.backends.pymc.flat import FlatModel
 
 
 # Beyond these, NUTS at its defaults needs many times its usual run, or never arrives.
@@ -155,7 +155,7 @@ def suited(density: "FlatModel") -> tuple[Sampler, str]:
 
     The choice rests on the model's density alone, and is made before anything is drawn.
     """
-    from bayestwin.models.graph.peak import laplace
+    from bayestwin.optimise import laplace
 
     if density.discrete.any():
         return SAMPLERS["pymc"], "the model has discrete variables"

@@ -18,12 +18,12 @@ from xarray import DataTree
 
 from bayestwin.arrays import Floats
 from bayestwin.errors import NoAnswerError
-from bayestwin.models.graph.cache import compiling
-from bayestwin.models.graph.flat import FlatModel
-from bayestwin.models.graph.peak import laplace
+from bayestwin.models.backends.pymc.cache import compiling
+from bayestwin.models.backends.pymc.flat import FlatModel
 from bayestwin.models.samplers import siblings
 from bayestwin.models.samplers.prepared import Engine, Request
 from bayestwin.models.samplers.pymc_calls import labelled, require_continuous
+from bayestwin.optimise import laplace
 
 PATIENCE = 0.1  # seconds between looks at the progress
 MUCH_DATA = 20_000  # observations

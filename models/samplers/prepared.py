@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pymc as pm
     from xarray import DataTree
 
-    from bayestwin.models.graph.flat import FlatModel
+    from bayestwin.models.backends.pymc.flat import FlatModel
 
 type OnFraction = Callable[[float], object]
 type Compile = Callable[["FlatModel", bool], "Engine"]  # the second argument is `refits`
@@ -62,7 +62,7 @@ class Prepared:
 
     @classmethod
     def of(cls, model: "pm.Model | FlatModel", compile: Compile, refits: bool) -> "Prepared":
-        from bayestwin.models.graph import flat
+        from bayestwin.models.backends.pymc import flat
 
         with _ONE_AT_A_TIME, quietly():
             density = flat.of(model)
@@ -102,7 +102,7 @@ class Prepared:
             >>> nuts.sample(draws=100, chains=2, seed=1).posterior["theta"].shape
             (2, 100)
         """
-        from bayestwin.models.graph.cache import compiling
+        from bayestwin.models.backends.pymc.cache import compiling
 
         if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"seed must be a whole number, zero or more, not {seed!r}.")

@@ -19,7 +19,7 @@ from pymc.backends.arviz import coords_and_dims_for_inferencedata
 from xarray import DataTree
 
 from bayestwin.errors import InputError, NoAnswerError
-from bayestwin.models.graph.flat import FlatModel
+from bayestwin.models.backends.pymc.flat import FlatModel
 from bayestwin.models.samplers.prepared import Engine, Request
 
 TUNE = 1000  # PyMC's default, known here only to say how far a run has got

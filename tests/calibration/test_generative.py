@@ -6,7 +6,7 @@ import pymc.dims as pmd
 import pytest
 from scipy import stats
 
-from bayestwin.models.graph.generative import GenerativeModel
+from bayestwin.models.backends.pymc.generative import GenerativeModel
 
 Y = np.array([0.3, -1.2, 2.0])
 

@@ -9,7 +9,7 @@ import pytest
 
 from bayestwin import priors
 from bayestwin.analytic import coin
-from bayestwin.compare import comparison
+from bayestwin.compare.comparison import run as comparison
 from bayestwin.models import coin as coin_model
 
 SURELY = ("--alpha", 1e-6, "--seed", 0, "--json")

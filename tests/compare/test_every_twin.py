@@ -6,12 +6,13 @@ import numpy as np
 import pymc as pm
 import pytest
 
-from bayestwin.compare import assert_agrees, assert_model_agrees, check, points
-from bayestwin.compare.derivation.derive import derive
+from bayestwin.compare import assert_agrees, assert_model_agrees, check
+from bayestwin.compare.comparison import points
+from bayestwin.compare.derivation import derive
 from bayestwin.compare.twins import TWINS
 from bayestwin.draws import Draws
 from bayestwin.models import forecast, samplers
-from bayestwin.models.graph import flat, script
+from bayestwin.models.backends.pymc import flat, script
 from tests.compare.stated import CASES, COMBINATIONS, VARIANTS, with_other_data
 from tests.samplers import faults
 

@@ -10,7 +10,7 @@ from scipy import special
 
 from bayestwin import priors
 from bayestwin.analytic import coin, normal, regression
-from bayestwin.compare.densities.check import check_model
+from bayestwin.compare.model.check import check_model
 from bayestwin.errors import InputError
 from bayestwin.models import coin as coin_twin
 from bayestwin.models import normal as normal_twin
@@ -171,7 +171,7 @@ def test_bad_arguments_are_refused():
 
 def test_importing_the_checks_does_not_import_pymc():
     code = (
-        "import sys, bayestwin.compare.densities.check, bayestwin.compare.points;"
+        "import sys, bayestwin.compare.model.check, bayestwin.compare.comparison.points;"
         "sys.exit('pymc' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

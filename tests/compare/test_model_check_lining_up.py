@@ -7,7 +7,7 @@ import pytest
 
 from bayestwin import priors
 from bayestwin.analytic import categorical, hierarchical, multivariate_normal, normal, regression
-from bayestwin.compare.densities.check import check_model
+from bayestwin.compare.model.check import check_model
 from tests.models import awkward
 
 LINE = awkward.problems()["line"]

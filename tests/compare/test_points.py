@@ -9,12 +9,12 @@ from scipy import stats
 
 from bayestwin import priors
 from bayestwin.analytic import coin, mixture_coin, normal, regression
-from bayestwin.compare.points import compare_evidence, compare_map, compare_mle
+from bayestwin.compare.comparison.points import compare_evidence, compare_map, compare_mle
 from bayestwin.models import coin as coin_twin
 from bayestwin.models import mixture_coin as mixture_twin
 from bayestwin.models import normal as normal_twin
 from bayestwin.models import regression as regression_twin
-from bayestwin.models.graph.optimise import FARTHEST
+from bayestwin.models.maximise import FARTHEST
 from tests.models import awkward
 
 FLIPS = [1] * 14 + [0] * 6

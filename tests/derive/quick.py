@@ -1,5 +1,5 @@
 from bayestwin.compare import derive
-from bayestwin.models.graph import flat
+from bayestwin.models.backends.pymc import flat
 
 
 def derived(model, **options):

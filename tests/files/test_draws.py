@@ -5,7 +5,7 @@ from scipy import signal
 
 from bayestwin import limits
 from bayestwin.compare import read_draws
-from bayestwin.compare.readers.netcdf import write_draws
+from bayestwin.compare.io.readers.netcdf import write_draws
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError
 from bayestwin.layout import Layout

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayestwin.app.data.selection import ColumnRequest, read_table, select
-from bayestwin.compare.tables.delimited import Text
+from bayestwin.compare.io.tables.delimited import Text
 from bayestwin.errors import InputError
 from tests.files.samples import read, workbook
 
@@ -283,7 +283,7 @@ def test_blocks_of_any_size_give_the_same_rows_and_lines(forms, size):
 
 def test_text_files_need_no_heavy_import():
     code = (
-        "import sys, bayestwin.app.data.selection as t, bayestwin.compare.readers.draws;"
+        "import sys, bayestwin.app.data.selection as t, bayestwin.compare.io.readers.draws;"
         "t.select(t.read_table('-'), [t.ColumnRequest('y', 'number')]);"
         "print({'pandas', 'openpyxl', 'xarray', 'pymc'} & set(sys.modules))"
     )

@@ -10,7 +10,7 @@ import pytest
 import xarray as xr
 from scipy import special, stats
 
-from bayestwin.models.graph import flat
+from bayestwin.models.backends.pymc import flat
 
 Y = np.array([0.3, 2.1, -0.4])
 
@@ -96,7 +96,7 @@ def test_a_point_with_an_impossible_parameter_spoils_no_other():
 def test_a_damaged_compile_cache_is_rebuilt(tmp_path):
     script = """
 import pymc as pm
-from bayestwin.models.graph import flat
+from bayestwin.models.backends.pymc import flat
 with pm.Model() as model:
     pm.Normal("x")
 density = flat.of(model)

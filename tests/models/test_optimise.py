@@ -4,7 +4,7 @@ import pytest
 
 from bayestwin import priors
 from bayestwin.models import coin, normal, regression
-from bayestwin.models.graph.optimise import maximise
+from bayestwin.models.maximise import maximise
 
 Y = np.random.RandomState(42).normal(5, 2, 1000)
 

@@ -9,7 +9,7 @@ import pytest
 from bayestwin import priors
 from bayestwin.compare.twins import TWINS
 from bayestwin.compare.twins.twin import Case, Data
-from bayestwin.models.graph import flat, script
+from bayestwin.models.backends.pymc import flat, script
 from tests.compare import stated
 
 AWKWARD = 'it\'s "x"\n\\ 身長'

@@ -12,7 +12,7 @@ from bayestwin.compare import check
 from bayestwin.compare.twins import CORE, TWINS
 from bayestwin.errors import InputError
 from bayestwin.models import coin, normal, regression
-from bayestwin.models.graph import flat
+from bayestwin.models.backends.pymc import flat
 from tests.models import awkward
 
 PROBLEMS = awkward.problems()

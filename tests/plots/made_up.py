@@ -62,9 +62,9 @@ def comparison_of(case, spoil=lambda values: values):
     """A report's section whose draws are exact ones, or what `spoil` makes of them."""
     from bayestwin.app.report import statement
     from bayestwin.compare import Verdict, check
-    from bayestwin.compare.densities.report import ModelReport
-    from bayestwin.compare.outcomes import Comparison, Run
-    from bayestwin.compare.points import PointComparison
+    from bayestwin.compare.comparison.outcomes import Comparison, Run
+    from bayestwin.compare.comparison.points import PointComparison
+    from bayestwin.compare.model.report import ModelReport
     from bayestwin.draws import Draws
     from bayestwin.models import samplers
 

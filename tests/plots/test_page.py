@@ -8,7 +8,7 @@ from bayestwin import priors
 from bayestwin.app.report import comparisons
 from bayestwin.app.report.page import write_page
 from bayestwin.app.report.statement import Section, Statement
-from bayestwin.compare.comparison import Run
+from bayestwin.compare.comparison.run import Run
 from bayestwin.compare.render import html
 from bayestwin.compare.twins import TWINS
 from bayestwin.compare.twins.twin import Case, Data

@@ -12,7 +12,8 @@ import pytest
 from bayestwin import compare
 from bayestwin.compare import plots
 from bayestwin.models import forecast, samplers
-from bayestwin.models.graph import flat, optimise
+from bayestwin.models import maximise as optimise
+from bayestwin.models.backends.pymc import flat
 
 TWINS = [
     import_module(f"bayestwin.models.{path.stem}")

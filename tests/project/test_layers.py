@@ -99,4 +99,4 @@ def test_a_trespass_would_be_seen(line):
 
 
 def test_a_cycle_would_be_seen():
-    assert out_of_order("render", "from bayestwin.compare.judge import report")
+    assert out_of_order("render", "from bayestwin.compare.draws import report")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayestwin.models.graph import flat
+from bayestwin.models.backends.pymc import flat
 
 
 def blind(model, *, draws, chains, seed):

@@ -8,7 +8,7 @@ from bayestwin.analytic import regression
 from bayestwin.compare import assert_agrees
 from bayestwin.models import regression as regression_twin
 from bayestwin.models import samplers
-from bayestwin.models.graph import flat
+from bayestwin.models.backends.pymc import flat
 from tests.models import awkward
 from tests.samplers import target
 

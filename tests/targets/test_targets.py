@@ -10,7 +10,7 @@ from scipy import stats
 
 from bayestwin.compare import check_kernel, targets
 from bayestwin.errors import InputError
-from bayestwin.models.graph import flat
+from bayestwin.models.backends.pymc import flat
 from benchmarks import kernels
 
 every_target = pytest.mark.parametrize("target", targets.ALL, ids=lambda target: target.name)

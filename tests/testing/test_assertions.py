@@ -6,7 +6,8 @@ from scipy import stats
 
 from bayestwin import priors
 from bayestwin.analytic import coin
-from bayestwin.compare import Snapshot, assert_agrees, assert_model_agrees, retest
+from bayestwin.compare import Snapshot, assert_agrees, assert_model_agrees
+from bayestwin.compare.testing import retest
 from bayestwin.errors import InputError
 from bayestwin.models import coin as coin_model
 

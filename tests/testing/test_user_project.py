@@ -77,7 +77,7 @@ def test_the_plugin_loads_nothing_heavy(tmp_path):
     (tmp_path / "test_light.py").write_text(
         "import sys\n"
         "def test_light():\n"
-        "    assert 'bayestwin.compare.pytest_plugin' in sys.modules\n"
+        "    assert 'bayestwin.compare.testing.pytest_plugin' in sys.modules\n"
         "    assert not {'numpy', 'scipy', 'pymc', 'arviz', 'arviz_stats'} & set(sys.modules)\n"
     )
     result = run_pytest(tmp_path, "-p", "no:zarr", "-p", "no:jaxtyping")

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from bayestwin.compare import assert_agrees, check
-from bayestwin.compare.judge import identities
+from bayestwin.compare.draws import identities
 from benchmarks import chains
 from benchmarks.identities import Plain, funnel, gaussian
 

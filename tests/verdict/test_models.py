@@ -9,12 +9,13 @@ from matplotlib.figure import Figure
 
 from bayestwin import priors
 from bayestwin.analytic import hierarchical
-from bayestwin.compare import assert_agrees, check, checking, plots
+from bayestwin.compare import assert_agrees, check, plots
 from bayestwin.compare.derivation import derive
-from bayestwin.compare.judge.derived import DerivedReference
+from bayestwin.compare.draws import checking
+from bayestwin.compare.draws.derived import DerivedReference
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError, NoAnswerError
-from bayestwin.models.graph import flat
+from bayestwin.models.backends.pymc import flat
 from benchmarks import chains
 
 surely = partial(check, alpha=1e-6)

@@ -7,7 +7,7 @@ from scipy import stats
 from bayestwin import priors
 from bayestwin.analytic import categorical, regression
 from bayestwin.compare import Snapshot, check
-from bayestwin.compare.judge import rounding
+from bayestwin.compare.draws import rounding
 from benchmarks.chains import to_digits
 
 SIZE = (4, 1000)

@@ -1,0 +1,1 @@
+"""`compare`: sample a model, and run every check on it."""

@@ -1,0 +1,38 @@
+"""`compare` for a twin of the catalogue, which also has an exact predictive and an MLE."""
+
+from dataclasses import replace
+from typing import Any
+
+from bayestwin.analytic.law import Estimate
+from bayestwin.compare.comparison import points
+from bayestwin.compare.comparison.outcomes import Comparison
+from bayestwin.compare.comparison.points import PointComparison
+from bayestwin.compare.comparison.run import Prediction, compare
+from bayestwin.compare.twins import Case
+from bayestwin.errors import NoAnswerError
+from bayestwin.models import forecast
+from bayestwin.verdict import Verdict
+
+
+def compare_case(case: Case[Any], **options: Any) -> Comparison:
+    """`compare` for a twin, with its predictive and its MLE. The options are those of `compare`."""
+    side = case.in_pymc()
+    prediction = Prediction(
+        case.closed_form.predictive(),
+        lambda draws, generator: forecast.draw(side.model, side.predictive(), draws, generator),
+    )
+    labels = case.twin.labels(case.data)
+    found = compare(side.model, case.exact(), prediction=prediction, labels=labels, **options)
+    return replace(found, mle=_mle(case))
+
+
+def _mle(case: Case[Any]) -> PointComparison:
+    try:
+        estimate: Estimate = case.mle()
+    except NoAnswerError as reason:
+        return PointComparison("MLE", note=str(reason))
+    found = points.compare_mle(estimate, replace(case, prior=case.twin.uniform_prior).model())
+    if estimate.note and found.verdict is Verdict.INCONCLUSIVE:
+        # A likelihood with no proper peak, as in a perfect fit, is not the optimiser's failing.
+        return PointComparison("MLE", note=estimate.note)
+    return found

@@ -1,1 +1,0 @@
-"""`derive`: the exact posterior of a user's own PyMC model."""

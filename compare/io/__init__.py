@@ -1,0 +1,1 @@
+"""Reading files: tables of data, and the draws that samplers save."""

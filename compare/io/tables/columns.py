@@ -1,0 +1,99 @@
+"""One pass over a table's rows, keeping the text of the chosen columns."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from bayestwin import limits
+from bayestwin.compare.io.tables import arrow, body
+from bayestwin.compare.io.tables.arrow import Mask
+from bayestwin.compare.io.tables.cells import MISSING, quoted
+from bayestwin.compare.io.tables.source import TableFile
+from bayestwin.compare.io.tables.totals import Label, find_labels, refuse_totals
+from bayestwin.errors import InputError, Remedy
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A column's cells, and the line that each is on. They are text, or floats if all are plain."""
+
+    table: TableFile
+    name: str
+    cells: pa.ChunkedArray
+    lines: NDArray[np.int64]
+    stored: Mask  # the cells that a workbook holds as numbers
+
+    def missing(self) -> Mask:
+        if self.cells.type != pa.string():
+            return np.zeros(len(self.lines), bool)
+        return arrow.to_numpy(pc.is_in(self.cells, arrow.of_texts(list(MISSING))), bool)
+
+    def matching(self, pattern: str) -> Mask:
+        """The cells that a regular expression matches whole."""
+        found = pc.match_substring_regex(self.cells.cast(pa.string()), f"^(?:{pattern})$")
+        return arrow.to_numpy(found, bool)
+
+    def distinct(self) -> tuple[list[str], NDArray[np.int32]]:
+        """The different cells, in order of appearance, and which of them each row has."""
+        texts = pc.unique(self.cells)
+        codes = arrow.to_numpy(pc.index_in(self.cells, texts), np.int32)
+        return texts.cast(pa.string()).to_pylist(), codes
+
+    def only(self, keep: Mask) -> "Column":
+        if keep.all():
+            return self
+        cells = self.cells.filter(arrow.of_mask(keep))
+        return replace(self, cells=cells, lines=self.lines[keep], stored=self.stored[keep])
+
+    def cell(self, index: int | np.integer) -> str:
+        return str(self.cells[int(index)].cast(pa.string()))
+
+    def error(self, index: int | np.integer, cause: str, *more: str | Remedy) -> InputError:
+        cell, place = self.cell(index), self.table.place(int(self.lines[index]), self.name)
+        return InputError(f"{place}: {quoted(cell) if cell else 'the empty cell'} {cause}", *more)
+
+
+def read_columns(
+    table: TableFile, positions: Sequence[int], numbers: Collection[int] = ()
+) -> list[Column]:
+    """The columns at these positions. Empty rows are skipped and a row of totals is refused.
+
+    Those at `numbers` are expected to hold numbers, which are quicker to read if that is known.
+    """
+    if numbers and table.separator and table.expects_points:
+        with suppress(body.NotPlainError):
+            return _read(table, positions, set(numbers))
+    return _read(table, positions, ())
+
+
+def _read(table: TableFile, positions: Sequence[int], numbers: Collection[int]) -> list[Column]:
+    chunks: dict[int, list[pa.Array]] = {position: [] for position in positions}
+    lines, stored, count = [np.empty(0, np.int64)], [], 0
+    labels: list[Label] = []
+    for block in body.blocks(table, numbers):
+        for position in block.wordy:
+            labels += find_labels(block.columns[position], position, count)
+        for position, kept in chunks.items():
+            kept += block.columns[position].chunks
+        lines.append(block.lines)
+        stored += [] if block.stored is None else [block.stored[:, positions]]
+        count += len(block.lines)
+        limits.require_at_most(count, limits.MAX_ROWS, f"rows in {table.name}")
+    all_lines = np.concatenate(lines)
+    refuse_totals(table, labels, all_lines)
+    masks = np.concatenate(stored).T if stored else [np.zeros(count, bool)] * len(positions)
+    return [
+        Column(
+            table,
+            table.header[p],
+            pa.chunked_array(chunks[p] or arrow.of_texts([]).chunks),
+            all_lines,
+            mask,
+        )
+        for p, mask in zip(positions, masks, strict=True)
+    ]

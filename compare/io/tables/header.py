@@ -1,0 +1,126 @@
+"""Finding the header among a table's first rows.
+
+What lies above the header is left out as a title. So in doubt the earlier row is the header: a
+title taken for a header ends in a message, but data taken for a title would be lost in silence.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from bayestwin.compare.io.tables.cells import FLIP_PAIRS, MISSING, Row, filled, fold, is_numeric
+
+SAMPLE_ROWS = 200
+
+_SPOILT_VALUE = re.compile(
+    r"[-+−<>~≈$€£¥(]*\s?[.,]?\d"  # 12 cm, <5
+    r"|[#=][A-Z/]+[\d!?(]"  # a spreadsheet's error or formula
+    r"|(?i:unknown|none|[HT ]{4,})$"  # the last is flips typed on one line
+)
+
+
+def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> int | None:
+    """The header's index among rows that are not empty, or None if the data start at once."""
+    if not rows:
+        return None
+    if not rows[0].cells[0] and may_be_pandas_header(rows):
+        return 0  # an unnamed index beside it settles the matter
+    width = Counter(len(filled(row)) for row in reversed(rows)).most_common(1)[0][0]
+    guess = _above_one_column(rows) if width == 1 else _above_columns(rows)
+    if guess is None and not may_be_pandas_header(rows):
+        # Here 2 means the second column, not a cell that happens to hold a 2.
+        wanted = [name for name in wanted if not 0 < place_of(name) <= width]
+    counts = [matches(row, wanted) for row in rows]
+    best = max(counts)
+    if not best and wanted and all(place_of(name) and not name.isdecimal() for name in wanted):
+        return guess if guess is not None and _is_plainly_header(rows[guess:]) else None
+    if not best or (guess is not None and counts[guess] == best):
+        return guess
+    named = (index for index, count in enumerate(counts) if count == best)
+    return next((index for index in named if not _is_data(rows, index, guess, wanted)), guess)
+
+
+def place_of(name: str) -> int:
+    """The 2 in "column 2" or in "2", and 0 for any other name."""
+    found = re.fullmatch(r"(?:column ?)?([0-9]{1,6})", fold(name))
+    return int(found[1]) if found else 0
+
+
+def may_be_pandas_header(rows: Sequence[Row]) -> bool:
+    """pandas heads unnamed columns 0, 1, 2, ... Those are data only among numbers like them."""
+    top, *body = rows
+    if filled(top) != [str(place) for place in range(len(filled(top)))] or not body:
+        return False
+    for own, *cells in zip(*(row.cells for row in rows), strict=False):
+        wholes = [int(cell) for cell in cells if re.fullmatch(r" *-?[0-9]{1,18} *", cell)]
+        reach = 3 * max(max(wholes, default=0) - min(wholes, default=0), 1)
+        if any(cells) and not any(own.strip() and abs(n - int(own)) <= reach for n in wholes):
+            return True
+    return False
+
+
+def matches(row: Row, wanted: Sequence[str]) -> int:
+    return len(set(map(fold, wanted)).intersection(map(fold, filter(str.strip, row.cells))))
+
+
+def has_number(row: Row) -> bool:
+    return any(is_numeric(cell) for cell in row.cells)
+
+
+def _is_plainly_header(rows: Sequence[Row]) -> bool:
+    top, below = rows[0], rows[1:2]
+    return not has_number(top) and all(
+        has_number(row) and len(filled(row)) <= len(top.cells) for row in below
+    )
+
+
+def _is_data(rows: Sequence[Row], index: int, guess: int | None, wanted: Sequence[str]) -> bool:
+    """Whether a row holds a wanted name only by chance, as the answer y does in a column of y/n."""
+    if index <= (guess or 0):
+        return False
+    if has_number(rows[index]) and len(filled(rows[index - 1])) >= len(filled(rows[index])):
+        return True
+    names = set(map(fold, wanted))
+    position = next(i for i, cell in enumerate(rows[index].cells) if fold(cell) in names)
+    above, own, *below = (fold("".join(r.cells[position:][:1])) for r in rows[index - 1 :])
+    return matches(rows[index], wanted) == 1 and bool({above, own} & set(below) - {""})
+
+
+def _above_columns(rows: Sequence[Row]) -> int | None:
+    """The first row of words that is as wide as the row under it, or else the first wide row."""
+    wide = [index for index, row in enumerate(rows) if len(filled(row)) > 1]
+    for index in wide:
+        below = rows[index + 1 : index + 2]
+        if not has_number(rows[index]) and all(
+            len(filled(row)) <= len(rows[index].cells) for row in below
+        ):
+            return index
+        if has_number(rows[index]) and any(map(has_number, below)):
+            break
+    if not all(is_numeric(cell) for cell in filled(rows[wide[0]])):
+        return wide[0]
+    return wide[0] - 1 if wide[0] else None
+
+
+def _above_one_column(rows: Sequence[Row]) -> int | None:
+    texts = [" ".join(filled(row)) for row in rows]
+    labels = [fold(text) for text in texts]
+    start = next((i for i in range(len(rows)) if _is_value(texts[i], labels[i:])), len(rows))
+    if not start:
+        return None
+    gaps = [index for index in range(1, start) if rows[index].line > rows[index - 1].line + 1]
+    index = max(gaps, default=0)
+    while index < start - 1 and (len(texts[index].split()) > 2 or texts[index].startswith("#")):
+        index += 1
+    return index
+
+
+def _is_value(text: str, labels: Sequence[str]) -> bool:
+    """Whether a cell of a single column is data, given its label and those under it."""
+    label, below = labels[0], labels[1:]
+    if is_numeric(text) or text in MISSING or _SPOILT_VALUE.match(text):
+        return True
+    if below and is_numeric(below[0]):
+        return False
+    is_flip = any(label in pair and set(below[:1]) <= {*pair, *MISSING} for pair in FLIP_PAIRS)
+    return is_flip or label in below

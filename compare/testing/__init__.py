@@ -1,0 +1,1 @@
+"""For test suites: assertions, retests, snapshots and the pytest plugin."""

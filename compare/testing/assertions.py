@@ -1,0 +1,109 @@
+"""Assertions for test suites. Only "agree" passes."""
+
+import logging
+import secrets
+from dataclasses import replace
+from typing import Any
+
+from bayestwin.compare.draws.checking import check
+from bayestwin.compare.draws.report import Report
+from bayestwin.compare.model.check import ModelReport, check_model
+from bayestwin.compare.testing.retest import FALSE_ALARM, history, retest
+from bayestwin.errors import InputError
+from bayestwin.names import NameMap, Subset
+from bayestwin.verdict import ALPHA, RESOLUTION, Verdict
+
+RETEST_LOG = "bayestwin.retest"
+
+
+def assert_agrees(
+    draws: Any,
+    exact: Any,
+    *,
+    alpha: float | None = None,
+    resolution: float = RESOLUTION,
+    names: NameMap | None = None,
+    only: Subset = None,
+    exclude: Subset = None,
+    n_draws: int = 1000,
+    seed: int | None = None,
+) -> Report:
+    """Fail unless the draws agree with `exact`. The first arguments are those of `check`.
+
+    Args:
+        draws: draws, or a function `sample(seed, n_draws)`. With a function, a suspicious run is
+            repeated, fresh and longer, and a correct sampler is called wrong with a chance under
+            1e-6. An impossible or non-finite draw fails at once.
+        n_draws: the draws per chain of the first run.
+        seed: makes the whole sequence of runs repeatable.
+
+    Returns:
+        The last run's Report. If that was a retest, its notes say so, and so does the log.
+
+    Example:
+        >>> from scipy import stats
+        >>> def sample(seed, n_draws):
+        ...     return {"x": stats.norm.rvs(size=(4, n_draws), random_state=seed)}
+        >>> assert_agrees(sample, {"x": stats.norm()}, seed=1).verdict
+        'agree'
+    """
+    __tracebackhide__ = True
+    options: dict[str, Any] = {"resolution": resolution, "names": names}
+    options |= {"only": reusable(only), "exclude": reusable(exclude)}
+    if not callable(draws):
+        report = check(draws, exact, alpha=ALPHA if alpha is None else alpha, **options)
+        runs = ""
+    elif alpha is not None:
+        raise InputError(
+            f"Retesting has its own false-alarm rate, {FALSE_ALARM:g}: leave out alpha."
+        )
+    else:
+        seed = secrets.randbelow(2**31) if seed is None else seed
+        *earlier, last = stages = retest(draws, exact, draws=n_draws, seed=seed, **options)
+        report, runs = last.report, f"Runs: {history(stages)}. To repeat them, pass seed={seed}."
+        if earlier and report:
+            note = f"Passed on a retest. The first run gave {_headline(earlier[0].report)}. {runs}"
+            # Not a warning: a suite that makes errors of those would flake again.
+            logging.getLogger(RETEST_LOG).warning(note)
+            report = replace(report, notes=(*report.notes, note))
+    if report.verdict is not Verdict.AGREE:
+        raise AssertionError(f"{_headline(report)}\n\n{report}\n{runs}".rstrip())
+    return report
+
+
+def reusable(subset: Subset) -> Subset:
+    """A generator would be empty on the second run."""
+    return subset if subset is None or isinstance(subset, str) else tuple(subset)
+
+
+def assert_model_agrees(model: Any, exact: Any, *, names: NameMap | None = None) -> ModelReport:
+    """Fail unless the PyMC model's density is the exact posterior's. Nothing is sampled.
+
+    Args:
+        model, exact, names: as for `check_model`.
+
+    Returns:
+        The ModelReport.
+
+    Example:
+        >>> import pymc as pm
+        >>> from scipy import stats
+        >>> with pm.Model() as model:
+        ...     _ = pm.Binomial("y", 10, pm.Beta("p", 2, 3), observed=7)
+        >>> assert_model_agrees(model, {"p": stats.beta(9, 6)}).verdict
+        'agree'
+    """
+    __tracebackhide__ = True
+    report = check_model(model, exact, names=names)
+    if report.verdict is not Verdict.AGREE:
+        raise AssertionError(str(report))
+    return report
+
+
+def _headline(report: Report) -> str:
+    """pytest's summary shows only the first line, so the cause goes there."""
+    if report.findings:
+        return f"disagree: {'; '.join(map(str, report.findings[:3]))}"
+    if report.draws_needed and report.against != "model":
+        return f"inconclusive: sample about {report.draws_needed:,} draws per chain"
+    return f"inconclusive: {report.problems[0] if report.problems else 'no fault found'}"

@@ -1,0 +1,162 @@
+"""A PyMC model run forwards: draws of its parameters and data, and room to put those data in."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import pymc as pm
+import pytensor
+from pymc.distributions.transforms import _default_transform
+from pymc.pytensorf import collect_default_updates
+from pytensor.graph.traversal import ancestors, walk
+from pytensor.tensor.shape import Shape, Shape_i
+from pytensor.xtensor.type import XTensorType, as_xtensor
+
+from bayestwin.arrays import Floats, Shapes, Values
+from bayestwin.errors import NoAnswerError
+from bayestwin.models.backends.pymc import flat
+
+type Arrays = dict[str, Any]
+
+MOST_REJECTIONS = 5_000
+
+
+class GenerativeModel:
+    """A private copy of a model, in which every observation can be replaced without compiling.
+
+    Attributes:
+        model: the copy. `model.rvs_to_values[rv]` holds each observed variable's current data.
+        density: its flat form.
+    """
+
+    def __init__(self, model: pm.Model) -> None:
+        self.model: pm.Model = cloudpickle.loads(cloudpickle.dumps(model))
+        self._slots = {data.name: [data] for data in self.model.data_vars}
+        read = set(_read_by([*self.model.basic_RVs, *self.model.potentials]))
+        for rv in self.model.observed_RVs:
+            self._slots[rv.name] = _make_swappable(self.model, rv, read)
+        self.density = flat.of(self.model)
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        """Of all that a simulation may give: free and observed variables, and `pm.Data`."""
+        held = {name: np.shape(slots[0].get_value()) for name, slots in self._slots.items()}
+        return {name: self.density.shapes[name] for name in self.density.slices} | held
+
+    def draw(self, rng: np.random.Generator) -> Arrays:
+        """One draw of the free and the observed variables together, from the model's own prior."""
+        if not self._constrained:
+            return self._joint(rng)
+        # A transform such as `ordered` cuts the prior down, but PyMC's draws take no notice of it.
+        for _ in range(MOST_REJECTIONS):
+            with suppress(ValueError):  # outside the constraint, the data may have no distribution
+                values = self._joint(rng)
+                back = self.density.constrain(self.density.unconstrain(values))
+                if all(np.allclose(back[name], values[name]) for name in self._constrained):
+                    return values
+        raise NoAnswerError(
+            f"none of {MOST_REJECTIONS:,} draws of the prior met the constraint that the "
+            f"transform puts on {', '.join(self._constrained)}"
+        )
+
+    def replicate(self, values: Values, rng: np.random.Generator) -> Arrays:
+        """New observations, given these values of the free variables."""
+        return self._given(rng, *(np.asarray(values[v.name], v.dtype) for v in self.model.free_RVs))
+
+    @property
+    def can_replicate(self) -> bool:
+        """Whether `replicate` follows the density: no Potential, and no parameter below data."""
+        above = {each.owner for each in ancestors(self.model.free_RVs)}
+        observed = self.model.observed_RVs
+        return not self.model.potentials and not any(rv.owner in above for rv in observed)
+
+    def observe(self, values: Values) -> None:
+        """Put in the data among `values`. ValueError if they are not such as the model can hold."""
+        for name in self._slots.keys() & values.keys():
+            for slot in self._slots[name]:
+                array = np.asarray(values[name]).astype(slot.dtype)
+                if array.dtype.kind != "f" and np.any(array != values[name]):
+                    raise ValueError(
+                        f"the model holds {name} as whole numbers, which these are not"
+                    )
+                slot.set_value(array)
+
+    def log_likelihoods(self) -> Arrays:
+        """Each observed variable's and each Potential's term, as a graph of `density.vector`."""
+        factors = [*self.model.observed_RVs, *self.model.potentials]
+        terms = self.density.of_vector(self.model.logp(vars=factors, sum=False))
+        return {factor.name: term.sum() for factor, term in zip(factors, terms, strict=True)}
+
+    def evaluator(self, graphs: Mapping[str, Any]) -> Callable[[Values], dict[str, Floats]]:
+        """The graphs under the current data, as a function of draws of the free variables."""
+        batched = self.density.batched(list(graphs.values()))
+        # A graph may hold a number for each row of data and each draw, so draws go in batches.
+        rows = sum(int(np.prod(shape)) for shape in self.shapes.values())
+        batch = max(2_000_000 // rows, 1)
+
+        def evaluate(values: Values) -> dict[str, Floats]:
+            points = self.density.unconstrain(values)
+            parts = [batched(points[at : at + batch]) for at in range(0, len(points), batch)]
+            return dict(zip(graphs, map(np.concatenate, zip(*parts, strict=True)), strict=True))
+
+        return evaluate
+
+    @cached_property
+    def _constrained(self) -> list[str]:
+        """The variables whose transform is not their distribution's own."""
+        return [
+            rv.name
+            for rv in self.model.free_RVs
+            if (transform := self.model.rvs_to_transforms[rv]) is not None
+            and type(transform) is not type(_default_transform(rv.owner.op, rv))
+        ]
+
+    @cached_property
+    def _joint(self) -> Callable[..., Arrays]:
+        return _drawing([], self.model.basic_RVs)
+
+    @cached_property
+    def _given(self) -> Callable[..., Arrays]:
+        return _drawing(self.model.free_RVs, self.model.observed_RVs)
+
+
+def _drawing(given: Sequence[Any], wanted: Sequence[Any]) -> Callable[..., Arrays]:
+    function = pm.compile(list(given), list(wanted), mode=flat.PYTHON, on_unused_input="ignore")
+    streams = list(collect_default_updates(inputs=given, outputs=wanted))
+
+    def draw(rng: np.random.Generator, *values: Any) -> Arrays:
+        for stream, child in zip(streams, rng.spawn(len(streams)), strict=True):
+            stream.set_value(child, borrow=True)
+        with np.errstate(all="ignore"):
+            return {rv.name: array for rv, array in zip(wanted, function(*values), strict=True)}
+
+    return draw
+
+
+def _make_swappable(model: pm.Model, rv: Any, read: set[Any]) -> list[Any]:
+    """Give `rv` data of its own. Returns that, and the author's `pm.Data` if it should follow."""
+    old = model.rvs_to_values[rv]
+    array = np.asarray(old.eval(mode=flat.PYTHON), rv.dtype)
+    slot = pytensor.shared(array, name=f"{rv.name}_simulated__", shape=array.shape)
+    model.register_data_var(slot)
+    new = as_xtensor(slot, dims=old.dims) if isinstance(old.type, XTensorType) else slot
+    model.rvs_to_values[rv], rv.tag.observations = new, new
+    model.values_to_rvs.pop(old, None)  # two variables may have shared it
+    model.values_to_rvs[new] = rv
+    # A sampler may look the observations up by the author's name. Data that are also a predictor,
+    # as in an autoregression, stay as they are: the density conditions on them.
+    named: list[Any] = [each for each in ancestors([old]) if each in set(model.data_vars) - read]
+    return [slot, *(data for data in named if np.array_equal(data.get_value(), array))]
+
+
+def _read_by(graphs: Sequence[Any]) -> Iterator[Any]:
+    """The variables on whose values, and not just whose shapes, the graphs depend."""
+
+    def parents(variable: Any) -> Any:
+        node = variable.owner
+        return node.inputs if node and not isinstance(node.op, Shape | Shape_i) else None
+
+    return iter(walk(graphs, parents))

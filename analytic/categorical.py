@@ -25,7 +25,7 @@ from bayestwin.analytic.law import (
     normal_scores,
 )
 from bayestwin.analytic.numerics import marginals
-from bayestwin.analytic.numerics.rising import beta_binomial, log_sequence_chance
+from bayestwin.analytic.numerics.rising import beta_binomial, log_sequence_prob
 from bayestwin.arrays import Floats, Seed, Shapes, Values, scalar_names, split_name
 from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.layout import Coords, Dims, label_text
@@ -58,7 +58,7 @@ class CategoricalPosterior(Posterior):
 
     @property
     def log_evidence(self) -> float:
-        return log_sequence_chance(self.prior.sized(len(self.counts)), self.counts)
+        return log_sequence_prob(self.prior.sized(len(self.counts)), self.counts)
 
     def marginal(self, name: str) -> Marginal:
         return stats.beta(*_one_and_the_rest(self.concentration, self.resolve(name)))

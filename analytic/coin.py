@@ -16,10 +16,9 @@ from numpy.typing import ArrayLike
 from scipy import optimize, special, stats
 
 from bayestwin import priors, validate
-from bayestwin.analytic.law import Estimate, Marginal, Posterior, as_shape, require_name
+from bayestwin.analytic.law import Estimate, Marginal, OneValue, Posterior, as_shape, require_name
 from bayestwin.analytic.numerics import marginals, quadrature
-from bayestwin.analytic.numerics.rising import beta_binomial, log_choose, log_sequence_chance
-from bayestwin.analytic.numerics.single import OneValue
+from bayestwin.analytic.numerics.rising import beta_binomial, log_choose, log_sequence_prob
 from bayestwin.arrays import Floats, Seed, Shapes, Values, pick
 from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.limits import MAX_TRIALS
@@ -52,7 +51,7 @@ class CoinPosterior(Posterior):
     def log_evidence(self) -> float:
         prior, heads, tails = self.prior, self.heads, self.tails
         if isinstance(prior, priors.Beta):
-            return self.log_ways + log_sequence_chance([prior.alpha, prior.beta], [heads, tails])
+            return self.log_ways + log_sequence_prob([prior.alpha, prior.beta], [heads, tails])
         gain = _Numerical(prior, heads, tails).log_mass - _Numerical(prior, 0, 0).log_mass
         return self.log_ways + gain
 

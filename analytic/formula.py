@@ -13,8 +13,8 @@ from scipy import special
 
 from bayestwin import priors
 from bayestwin.analytic import regression
+from bayestwin.analytic.law import Estimate
 from bayestwin.analytic.numerics import formula_columns, formula_matrix, formula_text
-from bayestwin.analytic.numerics.estimate import LinearEstimate
 from bayestwin.analytic.numerics.formula_matrix import FormulaSide
 from bayestwin.analytic.numerics.gaussian import LinearPredictive, LinearPrior
 from bayestwin.errors import InputError, NoAnswerError
@@ -205,7 +205,7 @@ def posterior(
 
 def mle(
     formula: str, data: Any, *, sigma: float | str | None = None, drop_incomplete: bool = False
-) -> LinearEstimate:
+) -> Estimate:
     """Least squares for a formula.
 
     Args:

@@ -21,6 +21,7 @@ from bayestwin import priors, validate
 from bayestwin.analytic.law import (
     LARGEST_SCORE,
     Marginal,
+    OneValue,
     Posterior,
     as_shape,
     normal_scores,
@@ -28,7 +29,6 @@ from bayestwin.analytic.law import (
 )
 from bayestwin.analytic.numerics.marginals import ScoreSpline, normal_mixture
 from bayestwin.analytic.numerics.quadrature import Quadrature
-from bayestwin.analytic.numerics.single import OneValue
 from bayestwin.arrays import Floats, Seed, Shapes, Values, pick, split_name
 from bayestwin.errors import NoAnswerError
 

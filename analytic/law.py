@@ -1,7 +1,7 @@
 """What every exact answer offers. The verdict, the plots and the reports know no more than this."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # and either pdf or pmf. SciPy has no public type for it.
 type Marginal = Any
 
-# Normal scores stop here: the chance beyond is 6e-16, which is a CDF's own rounding error.
+# Normal scores stop here: the probability beyond is 6e-16, which is a CDF's own rounding error.
 LARGEST_SCORE = 8.0
 
 
@@ -93,15 +93,14 @@ class Law(Protocol):
 
     def interval(self, name: str, prob: float = 0.95) -> tuple[float, float]:
         """The equal-tailed credible interval."""
-        tail = (1 - validate.probability(prob, "prob")) / 2
-        low, high = self.marginal(name).ppf([tail, 1 - tail])
+        low, _, high = self.marginal(name).ppf(interval_levels(prob)[0])
         return float(low), float(high)
 
     def summary(self, prob: float = 0.95) -> "pd.DataFrame":
         """A table with a row for each scalar: its mean, sd, median and credible interval.
 
         Args:
-            prob: the chance inside the interval.
+            prob: the probability inside the interval.
 
         Returns:
             A DataFrame indexed by the scalars' titles. A variance comes after its sd.
@@ -113,9 +112,13 @@ class Law(Protocol):
                    mean   sd  2.5%  median  97.5%
             theta   0.6  0.2  0.19    0.61   0.93
         """
-        from bayestwin.analytic.numerics import tables
-
-        return tables.of_law(self, prob)
+        probs, headings = interval_levels(prob)
+        names, layout, labels = shown_names(self), self.layout, self.labels
+        rows = [[each.mean(), each.std(), *each.ppf(probs)] for each in map(self.marginal, names)]
+        titles = [
+            name if name in self.aliases else layout.title(name, labels.get(name)) for name in names
+        ]
+        return frame(rows, titles, ["mean", "sd", *headings])
 
 
 class Posterior(Law, Protocol):
@@ -135,6 +138,25 @@ class Posterior(Law, Protocol):
 
 
 @dataclass(frozen=True, eq=False)
+class OneValue(Law):
+    """The predictive for a single number `y`, from its SciPy distribution."""
+
+    distribution: Marginal
+
+    @property
+    def shapes(self) -> Shapes:
+        return {"y": ()}
+
+    def marginal(self, name: str = "y") -> Marginal:
+        require_name(name, self.names)
+        return self.distribution
+
+    def sample(self, size: int | tuple[int, ...], seed: Seed = None) -> dict[str, Floats]:
+        generator = np.random.default_rng(seed)
+        return {"y": self.distribution.rvs(size=as_shape(size), random_state=generator)}
+
+
+@dataclass(frozen=True, eq=False)
 class Estimate:
     """A maximum-likelihood estimate.
 
@@ -142,11 +164,13 @@ class Estimate:
         values: the estimate of each scalar, by name.
         standard_errors: from the Fisher information; NaN where that does not apply.
         note: what is unusual about it, such as lying on a boundary.
+        labels: each coefficient's term, such as `{"beta[1]": "age"}`, if it has one.
     """
 
     values: Mapping[str, float]
     standard_errors: Mapping[str, float]
     note: str = ""
+    labels: Mapping[str, str] = field(default_factory=dict)
 
     def interval(self, name: str, prob: float = 0.95) -> tuple[float, float]:
         """The Wald confidence interval."""
@@ -154,6 +178,50 @@ class Estimate:
         reach = special.ndtri((1 + validate.probability(prob, "prob")) / 2)
         margin = float(reach * self.standard_errors[name])
         return self.values[name] - margin, self.values[name] + margin
+
+    def summary(self, prob: float = 0.95) -> "pd.DataFrame":
+        """A table with a row for each scalar, titled as in the posterior's.
+
+        Args:
+            prob: the level of the Wald intervals.
+
+        Returns:
+            A DataFrame of the estimates, their standard errors and the intervals' ends.
+
+        Example:
+            >>> from bayestwin.analytic import normal
+            >>> normal.mle([4, 6, 4, 6]).summary().round(2)
+                   estimate    se  2.5%  97.5%
+            mu          5.0  0.50  4.02   5.98
+            sigma       1.0  0.35  0.31   1.69
+        """
+        _, (low, _, high) = interval_levels(prob)
+        errors = self.standard_errors.items()
+        rows = [[self.values[name], error, *self.interval(name, prob)] for name, error in errors]
+        titles = [f"beta[{self.labels[n]}]" if n in self.labels else n for n, _ in errors]
+        return frame(rows, titles, ["estimate", "se", low, high])
+
+
+def interval_levels(prob: float) -> tuple[Floats, list[str]]:
+    """The levels of an equal-tailed interval's ends and of the median, and their headings."""
+    tail = (1 - validate.probability(prob, "prob")) / 2
+    headings = [f"{100 * tail:.10g}%", "median", f"{100 * (1 - tail):.10g}%"]
+    return np.array([tail, 0.5, 1 - tail]), headings
+
+
+def shown_names(law: Law) -> list[str]:
+    """The scalars to list, with each alias, such as σ, before the one that it stands for."""
+    names = []
+    for name in law.names:
+        names += [word for word, alias in law.aliases.items() if alias.of == name]
+        names.append(name)
+    return names
+
+
+def frame(rows: Any, index: Iterable[Any] | None, columns: list[str]) -> "pd.DataFrame":
+    import pandas as pd  # slow to import, and only tables need it
+
+    return pd.DataFrame(rows, index=index, columns=columns, dtype=float)
 
 
 def require_name(name: str, names: tuple[str, ...]) -> None:

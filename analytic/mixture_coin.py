@@ -13,10 +13,9 @@ from scipy import special, stats
 
 from bayestwin import priors, validate
 from bayestwin.analytic import coin
-from bayestwin.analytic.law import Marginal, Posterior, as_shape, require_name
+from bayestwin.analytic.law import Marginal, OneValue, Posterior, as_shape, require_name
 from bayestwin.analytic.numerics import marginals
-from bayestwin.analytic.numerics.rising import beta_binomial, log_sequence_chance
-from bayestwin.analytic.numerics.single import OneValue
+from bayestwin.analytic.numerics.rising import beta_binomial, log_sequence_prob
 from bayestwin.arrays import Floats, Seed, Shapes, Values, pick
 from bayestwin.errors import NoAnswerError
 from bayestwin.limits import MAX_TRIALS
@@ -45,7 +44,7 @@ class MixtureCoinPosterior(Posterior):
     @cached_property
     def _log_masses(self) -> Floats:
         parts = zip(self.prior.alphas, self.prior.betas, strict=True)
-        gains = [log_sequence_chance(part, [self.heads, self.tails]) for part in parts]
+        gains = [log_sequence_prob(part, [self.heads, self.tails]) for part in parts]
         return np.asarray(np.log(self.prior.weights) + gains)
 
     @cached_property

@@ -18,11 +18,10 @@ from numpy.typing import ArrayLike
 from scipy import optimize
 
 from bayestwin import priors, validate
+from bayestwin.analytic.law import Estimate, OneValue
 from bayestwin.analytic.numerics import gaussian, linear
-from bayestwin.analytic.numerics.estimate import LinearEstimate
 from bayestwin.analytic.numerics.factor import Factor
 from bayestwin.analytic.numerics.gaussian import LinearPosterior, LinearPrior
-from bayestwin.analytic.numerics.single import OneValue
 from bayestwin.arrays import Floats
 from bayestwin.errors import NoAnswerError
 
@@ -116,7 +115,7 @@ def posterior(
     return NormalPosterior(prior, known, data, solution, "mu", () if mu is None else (0,), mu)
 
 
-def mle(y: ArrayLike, *, sigma: ArrayLike | None = None, mu: float | None = None) -> LinearEstimate:
+def mle(y: ArrayLike, *, sigma: ArrayLike | None = None, mu: float | None = None) -> Estimate:
     """The mean, and the sd with divisor n. Their standard errors are σ/√n and σ/√(2n).
 
     Args:

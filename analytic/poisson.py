@@ -13,9 +13,8 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from bayestwin import priors, validate
-from bayestwin.analytic.law import Estimate
+from bayestwin.analytic.law import Estimate, OneValue
 from bayestwin.analytic.numerics import gamma
-from bayestwin.analytic.numerics.single import OneValue
 from bayestwin.errors import NoAnswerError
 
 

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayestwin import priors, validate
-from bayestwin.analytic.numerics import gaussian, linear, tables
-from bayestwin.analytic.numerics.estimate import LinearEstimate
+from bayestwin.analytic.law import Estimate, frame
+from bayestwin.analytic.numerics import gaussian, linear
 from bayestwin.analytic.numerics.factor import Factor
 from bayestwin.analytic.numerics.gaussian import LinearPosterior, LinearPredictive, LinearPrior
 from bayestwin.arrays import Floats, scalar_names
@@ -94,7 +94,7 @@ class RegressionPosterior(LinearPosterior):
         """
         columns, table = self.predictive(X_new, sigma).predictions(prob)
         index = getattr(X_new, "index", ()) if hasattr(X_new, "iloc") else ()
-        return tables.frame(table, index if len(index) == len(table) else None, columns)
+        return frame(table, index if len(index) == len(table) else None, columns)
 
     def update(self, X: ArrayLike, y: ArrayLike, sigma: ArrayLike | None = None) -> Self:
         """Take in more rows.
@@ -155,7 +155,7 @@ def posterior(
 
 def mle(
     X: ArrayLike, y: ArrayLike, *, sigma: ArrayLike | None = None, intercept: bool = True
-) -> LinearEstimate:
+) -> Estimate:
     """Least squares, weighted if the rows have error bars.
 
     Args:

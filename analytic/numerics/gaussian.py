@@ -13,10 +13,11 @@ from bayestwin.analytic.law import (
     Marginal,
     Posterior,
     as_shape,
+    interval_levels,
     normal_scores,
     require_name,
 )
-from bayestwin.analytic.numerics import factor, linear, scale_mixture, tables
+from bayestwin.analytic.numerics import factor, linear, scale_mixture
 from bayestwin.analytic.numerics.factor import Factor
 from bayestwin.analytic.numerics.noise import KnownNoise
 from bayestwin.arrays import Floats, Seed, Shapes, Values, scalar_names, split_name
@@ -191,7 +192,7 @@ class LinearPredictive(Law):
     def predictions(self, prob: float = 0.95) -> tuple[list[str], Floats]:
         """Headings, and for each row the mean, sd and quantiles of y, then the interval of Dβ."""
         limits.require_at_most(len(self.design), limits.MAX_PREDICTED_ROWS, "rows to predict")
-        probs, (low, median, high) = tables.levels(prob)
+        probs, (low, median, high) = interval_levels(prob)
         line = self.solution.describe(self.design, 0 * self.noise, probs[[0, -1]])
         table = np.hstack([self.solution.describe(self.design, self.noise, probs), line[:, 2:]])
         return ["mean", "sd", low, median, high, f"line {low}", f"line {high}"], table

@@ -17,9 +17,8 @@ import numpy as np
 from scipy import linalg
 
 from bayestwin import priors
-from bayestwin.analytic.law import Marginal
+from bayestwin.analytic.law import Estimate, Marginal
 from bayestwin.analytic.numerics import factor as factors
-from bayestwin.analytic.numerics.estimate import LinearEstimate
 from bayestwin.analytic.numerics.factor import Factor
 from bayestwin.analytic.numerics.noise import KnownNoise, UnknownNoise
 from bayestwin.analytic.numerics.rising import log_rising
@@ -154,7 +153,7 @@ def _solve_zellner(data: Factor, g: float, sigma: float | None, words: list[str]
 
 def maximum_likelihood(
     data: Factor, sigma: float | None, names: tuple[str, ...], words: list[str], labelled: bool
-) -> LinearEstimate:
+) -> Estimate:
     """β̂ by least squares and σ̂² = r²/n. The standard errors are σ̂ √diag (XᵀX)⁻¹ and σ̂ / √(2n)."""
     require_full_rank(data, words, "There is no single MLE")
     centre = _coefficients(data.triangle, data.origin)
@@ -163,12 +162,12 @@ def maximum_likelihood(
     if sigma is None and factors.fits_perfectly(data, centre):
         note = "The fit is perfect: the likelihood grows without bound as σ goes to 0."
         unknown = dict.fromkeys([*names, "sigma"], np.nan)
-        return LinearEstimate(values | {"sigma": 0.0}, unknown, note, labels)
+        return Estimate(values | {"sigma": 0.0}, unknown, note, labels)
     noise = sigma or float(abs(data.triangle[-1, -1]) / np.sqrt(data.rows))
     errors = dict(zip(names, (noise * spreads(data.triangle[:-1, :-1])).tolist(), strict=True))
     if sigma is None:
         values["sigma"], errors["sigma"] = noise, noise / (2 * data.rows) ** 0.5
-    return LinearEstimate(values, errors, "", labels)
+    return Estimate(values, errors, "", labels)
 
 
 def spreads(root: Floats) -> Floats:

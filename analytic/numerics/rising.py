@@ -16,7 +16,7 @@ def log_rising(a: float, n: float) -> float:
     return float((a - 0.5) * np.log1p(n / a) - n + n * np.log(a + n) - n / (12 * a * (a + n)))
 
 
-def log_sequence_chance(concentration: ArrayLike, counts: ArrayLike) -> float:
+def log_sequence_prob(concentration: ArrayLike, counts: ArrayLike) -> float:
     """log B(a + n) − log B(a): the chance of one sequence with counts n, under Dirichlet(a)."""
     a, n = np.asarray(concentration, dtype=float), np.asarray(counts, dtype=float)
     return sum(map(log_rising, a, n)) - log_rising(a.sum(), n.sum())

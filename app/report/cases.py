@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bayestwin import priors
-from bayestwin.analytic.numerics import tables
+from bayestwin.analytic.law import shown_names
 from bayestwin.app.report import consequences, statement
 from bayestwin.compare.comparison.solution import Solution, log_bayes_factors
 from bayestwin.compare.draws.profile import profile_fields
@@ -21,7 +21,7 @@ ZELLNER = (
 
 def of_solution(solution: Solution) -> list[Block]:
     every = {**solution.parameters, **solution.aliases}
-    profiles = {name: every[name] for name in tables.shown(solution.case.exact())}
+    profiles = {name: every[name] for name in shown_names(solution.case.exact())}
     profiles |= solution.predictive
     rows = tuple(
         (

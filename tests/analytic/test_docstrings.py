@@ -8,7 +8,6 @@ import pkgutil
 import pytest
 
 from bayestwin import analytic, priors
-from bayestwin.analytic.numerics import estimate
 
 MODULES = [
     importlib.import_module(f"{analytic.__name__}.{each.name}")
@@ -24,7 +23,7 @@ def own(module):
     return [v for k, v in found if k[0] != "_" and getattr(v, "__module__", "") == module.__name__]
 
 
-@pytest.mark.parametrize("module", [*MODULES, estimate, priors], ids=lambda each: each.__name__)
+@pytest.mark.parametrize("module", [*MODULES, priors], ids=lambda each: each.__name__)
 def test_the_examples_run(module):
     flags = doctest.NORMALIZE_WHITESPACE
     assert doctest.testmod(module, optionflags=flags, extraglobs={"priors": priors}).failed == 0

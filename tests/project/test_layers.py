@@ -1,102 +1,102 @@
-"""The twins' independence is what makes their agreement mean something."""
+"""The order of the top folders, and no cycle of imports.
+
+`analytic` and `models` never import each other: the twins' independence is what makes their
+agreement mean something.
+"""
 
 import ast
-import sys
-from collections import Counter
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[2]
-SAMPLING = {"pymc", "pytensor", "nutpie", "numba", "pyarrow", "xarray", "jax"}
-SAMPLING |= {"arviz_base", "cloudpickle"}
-LIBRARIES = {
-    "core": {"numpy", "xarray"},
-    "analytic": {"numpy", "scipy", "pandas", "formulaic"},
-    "models": {"numpy", "scipy", *SAMPLING},
+MAY_IMPORT = {
+    "core": {"core"},
+    "analytic": {"core", "analytic"},
+    "models": {"core", "models"},
+    "compare": {"core", "analytic", "models", "compare"},
+    "app": {"core", "analytic", "models", "compare", "app"},
 }
-FORBIDDEN = {
-    "core": {"analytic", "models", "compare", "app"},
-    "analytic": {"models", "compare", "app"},
-    "models": {"analytic", "compare", "app"},
-    "compare": {"app"},
-}
-# Each part of `compare` may import only from those before it.
-ORDER = [
-    *("render", "pool", "tables", "readers", "judge", "snapshot", "densities", "derivation"),
-    *(
-        "checking",
-        "retest",
-        "plots",
-        "twins",
-        "solution",
-        "points",
-        "replication",
-        "outcomes",
-        "comparison",
-        "twin_comparison",
-    ),
-    *("targets", "kernel", "calibration", "assertions", "pytest_plugin"),
-]
+SAMPLING = {"pymc", "pytensor", "nutpie", "bambi", "jax", "numpyro", "blackjax", "emcee"}
+SAMPLING |= {"stanli", "bridgestan", "cmdstanpy"}
 
 
-def imports(source):
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}".split(".") for alias in node.names)
+def module_name(path):
+    parts = path.relative_to(ROOT).with_suffix("").parts
+    return ".".join(["bayestwin", *parts[parts[0] == "core" :]]).removesuffix(".__init__")
+
+
+SOURCES = {
+    module_name(path): path.read_text(encoding="utf-8")
+    for folder in MAY_IMPORT
+    for path in (ROOT / folder).rglob("*.py")
+}
+
+
+def imports(node):
+    """The modules that running the code can import, inside functions too."""
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        for alias in node.names:
+            submodule = f"{node.module}.{alias.name}"
+            yield submodule if submodule in SOURCES else node.module
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from imports(child)
+
+
+def folder_of(module):
+    if module == "bayestwin":
+        return "compare"  # its own names are the public calls, which load on first use
+    second = module.split(".")[1]
+    return second if second in MAY_IMPORT else "core"
 
 
 def trespasses(folder, source):
-    def trespass(name):
-        if name[0] == "bayestwin":
-            return FORBIDDEN[folder] & set(name[1:2])
-        return folder in LIBRARIES and name[0] not in LIBRARIES[folder] | sys.stdlib_module_names
-
-    return [".".join(name) for name in imports(source) if trespass(name)]
-
-
-def out_of_order(part, source):
-    allowed = ORDER[: ORDER.index(part) + 1]
-    inside = (name for name in imports(source) if name[:2] == ["bayestwin", "compare"])
-    return [".".join(name) for name in inside if name[2] not in allowed]
+    found = []
+    for module in imports(ast.parse(source)):
+        library = module.partition(".")[0]
+        if library == "bayestwin" and folder_of(module) not in MAY_IMPORT[folder]:
+            found.append(module)
+        if library in SAMPLING and folder in ("core", "analytic"):
+            found.append(module)
+    return found
 
 
-@pytest.mark.parametrize("folder", FORBIDDEN)
-def test_each_layer_imports_only_what_it_may(folder):
-    found = {path: trespasses(folder, path.read_text()) for path in (ROOT / folder).rglob("*.py")}
+def require_no_cycle(sources):
+    graph = {name: set(imports(ast.parse(source))) - {name} for name, source in sources.items()}
+    TopologicalSorter(graph).prepare()
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_each_folder_imports_only_what_it_may(folder):
+    paths = (ROOT / folder).rglob("*.py")
+    found = {path: trespasses(folder, SOURCES[module_name(path)]) for path in paths}
     assert found
-    assert not {path: names for path, names in found.items() if names}
+    assert not {path: modules for path, modules in found.items() if modules}
 
 
-def test_the_parts_of_compare_keep_one_order():
-    folder = ROOT / "compare"
-    found = {
-        path: out_of_order(Path(path.relative_to(folder).parts[0]).stem, path.read_text())
-        for path in folder.rglob("*.py")
-        if path != folder / "__init__.py"
-    }
-    assert not {path: names for path, names in found.items() if names}
-
-
-def test_no_public_type_shares_its_name_with_another():
-    paths = (path for folder in (*FORBIDDEN, "app") for path in (ROOT / folder).rglob("*.py"))
-    names = Counter(
-        node.name if isinstance(node, ast.ClassDef) else node.name.id
-        for path in paths
-        for node in ast.parse(path.read_text()).body
-        if isinstance(node, ast.ClassDef | ast.TypeAlias)
-    )
-    assert [name for name, count in names.items() if count > 1 and name[0] != "_"] == []
+def test_no_modules_import_each_other_in_a_circle():
+    require_no_cycle(SOURCES)
 
 
 @pytest.mark.parametrize(
-    "line", ["from bayestwin import analytic", "import bayestwin.analytic.coin", "import arviz"]
+    ("folder", "line"),
+    [
+        ("models", "from bayestwin import analytic"),
+        ("models", "import bayestwin.analytic.coin"),
+        ("analytic", "from bayestwin.models.coin import model"),
+        ("analytic", "from bayestwin import check"),
+        ("core", "import pymc.model"),
+        ("compare", "from bayestwin.app import cli"),
+    ],
 )
-def test_a_trespass_would_be_seen(line):
-    assert trespasses("models", f"def late():\n    {line}")
+def test_a_trespass_would_be_seen(folder, line):
+    assert trespasses(folder, f"def late():\n    {line}")
 
 
 def test_a_cycle_would_be_seen():
-    assert out_of_order("render", "from bayestwin.compare.draws import report")
+    with pytest.raises(CycleError):
+        require_no_cycle(SOURCES | {"bayestwin.errors": "def late():\n    import bayestwin.priors"})

@@ -23,8 +23,10 @@ def assert_calibrated(
         The report, if it agrees.
 
     Example:
-        >>> def test_my_model():
-        ...     assert_calibrated(build_model(), simulator=simulate)
+        >>> import pymc as pm
+        >>> with pm.Model() as model:
+        ...     y = pm.Poisson("y", pm.Gamma("rate", 3, 1), observed=[2, 5, 3])
+        >>> report = assert_calibrated(model, resolution=0.5, workers=0)
     """
     __tracebackhide__ = True
     report = calibrate(model, alpha=alpha, **options)

@@ -77,7 +77,7 @@ def calibrate(
         >>> import pymc as pm
         >>> with pm.Model() as model:
         ...     y = pm.Poisson("y", pm.Gamma("rate", 3, 1), observed=[2, 5, 3])
-        >>> calibrate(model, simulations=500, seed=1).verdict  # doctest: +SKIP
+        >>> calibrate(model, resolution=0.5, seed=1, workers=0).verdict
         'agree'
     """
     source.require_usable(model, simulator)

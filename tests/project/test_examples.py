@@ -29,17 +29,17 @@ CALLS = [
     samplers.find,
     samplers.Prepared.sample,
 ]
-# These sample or simulate at length, and the same calls have tests of their own.
-SLOW = {"calibrate", "assert_calibrated"}
 
 
 @pytest.mark.parametrize("call", CALLS, ids=lambda call: f"{call.__module__}.{call.__name__}")
-def test_a_public_call_has_an_example_that_runs(call):
+def test_a_public_call_has_an_example_that_runs(call, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     matplotlib.use("Agg")
     names = dict(vars(inspect.getmodule(call)))
     example = doctest.DocTestParser().get_doctest(call.__doc__, names, call.__name__, None, 0)
+    flags = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
+    with pytensor.config.change_flags(mode=flat.PYTHON):
+        result = doctest.DocTestRunner(optionflags=flags).run(example)
     assert example.examples
-    if call.__name__ not in SLOW:
-        flags = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
-        with pytensor.config.change_flags(mode=flat.PYTHON):
-            assert doctest.DocTestRunner(optionflags=flags).run(example).failed == 0
+    assert not any(each.options.get(doctest.SKIP) for each in example.examples)
+    assert result.failed == 0

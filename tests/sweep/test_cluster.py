@@ -53,15 +53,16 @@ def test_a_cluster_gives_the_same_fits_and_is_left_clean(capfd, tmp_path, monkey
         def left_clean():
             return not any(psutil.Process(worker.pid).children() for worker in workers)
 
-        names = own("right", "narrow", "segfaults", "hangs")
-        data = running.sweep(capfd, *words, names, "--timeout", "3", "--seed", "1")
-        outcomes = [fit["outcome"] for fit in data["fits"]]
-        assert outcomes == ["agree", "disagree", "crashed", "timed out"]
+        names = own("right", "narrow", "segfaults")
+        data = running.sweep(capfd, *words, names, "--seed", "1")
+        assert [fit["outcome"] for fit in data["fits"]] == ["agree", "disagree", "crashed"]
         assert "signal 11" in data["fits"][2]["problems"][0]
         assert all(running.same_as_alone(fit, 1) for fit in data["fits"][:2])
+        [fit] = running.sweep(capfd, *words, own("hangs"), "--timeout", "0.2")["fits"]
+        assert fit["outcome"] == "timed out"
         wait_until(left_clean)
 
-        (tmp_path / "hung").unlink()
+        (tmp_path / "hung").unlink(missing_ok=True)
         with running.started_sweep(*words, own("hangs")):
             hung = hung_processes()
             assert psutil.Process(hung[0]).ppid() in [worker.pid for worker in workers]

@@ -1,12 +1,15 @@
 """Real worker processes. Each costs an import of PyMC, so a test asks several things of one."""
 
+import itertools
 import json
 import signal
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
+from bayestwin.compare.pool import worker
 from tests.sweep import running
 from tests.sweep.running import all_gone, hung_processes, own, started_sweep, wait_until
 
@@ -16,7 +19,14 @@ def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_the_sweep_goes_on_past_each_way_to_fail(capfd):
+def test_the_sweep_goes_on_past_each_way_to_fail(capfd, monkeypatch):
+    seconds = itertools.count()
+
+    def clock():
+        """It runs only while a fit hangs, so no other can time out, however slow the machine."""
+        return next(seconds) if Path("hung").exists() and not all_gone(hung_processes()) else 0
+
+    monkeypatch.setattr(worker, "time", SimpleNamespace(monotonic=clock))
     before = psutil.Process().children()
     names = own("raises", "quits", "exits", "hangs", "right")
     words = "--model coin --replicates 1 --workers 1 --timeout 3 --alpha 1e-6 --seed 1"

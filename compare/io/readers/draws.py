@@ -48,7 +48,10 @@ def read_draws(
         what was left out or renamed, and are repeated in the report.
 
     Example:
-        >>> check(read_draws("out_1.csv", "out_2.csv"), exact).verdict  # doctest: +SKIP
+        >>> import pandas as pd
+        >>> table = pd.DataFrame({"chain": [1, 1, 2, 2], "b.1": [3, 1, 4, 1], "b.2": [5, 9, 2, 6]})
+        >>> read_draws(table).values["b"].shape  # from files: read_draws("out_1.csv", "out_2.csv")
+        (2, 2, 2)
     """
     given = [each for one in sources for each in (one if isinstance(one, list | tuple) else [one])]
     _require_usable(given, warmup)

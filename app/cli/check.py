@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from bayestwin.app.cli import draw_files, model_file, options, problem
 from bayestwin.app.cli.conventions import assumed_names
 from bayestwin.app.cli.output import STATUS, Outcome
-from bayestwin.compare.render.document import Block, Heading
 from bayestwin.compare.twins import TWINS
 from bayestwin.errors import InputError, Remedy
+from bayestwin.render.document import Block, Heading
 from bayestwin.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -61,7 +61,6 @@ def run(arguments: argparse.Namespace) -> Outcome:
         note = f"By a common convention, our names were taken to be: {convention}."
         draws = replace(draws, notes=(*draws.notes, note))
 
-    from bayestwin.compare.draws import blocks
     from bayestwin.compare.draws.checking import check
 
     report = check(
@@ -81,7 +80,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
             ", or say what they mean instead.",
         )
     data = {"verdict": report.verdict, "results": [standard.fields | report.to_dict()]}
-    return Outcome([*standard.blocks, *blocks.of_report(report)], data, STATUS[report.verdict])
+    return Outcome([*standard.blocks, *report.blocks()], data, STATUS[report.verdict])
 
 
 def _standard(arguments: argparse.Namespace) -> _Standard:

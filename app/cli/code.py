@@ -4,8 +4,8 @@ import argparse
 
 from bayestwin.app.cli import options, problem
 from bayestwin.app.cli.output import Outcome
-from bayestwin.compare.render.document import Code
 from bayestwin.errors import InputError, Remedy
+from bayestwin.render.document import Code
 
 NAME = "code"
 SUMMARY = "print a catalogue model as a plain PyMC script, with its prior and data"

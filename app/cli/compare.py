@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from bayestwin import limits
 from bayestwin.app.cli import invocation, model_file, options, problem
 from bayestwin.app.cli.output import STATUS, Outcome, progress_bar
-from bayestwin.compare.render.document import Block, Heading, Line
 from bayestwin.compare.twins import Case
 from bayestwin.errors import InputError
 from bayestwin.models import samplers
+from bayestwin.render.document import Block, Heading, Line
 from bayestwin.verdict import worst
 
 if TYPE_CHECKING:

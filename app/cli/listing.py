@@ -5,10 +5,10 @@ from typing import Any
 
 from bayestwin.app.cli import prior_text
 from bayestwin.app.cli.output import Outcome
-from bayestwin.compare.render.document import Heading, Line, Table
 from bayestwin.compare.twins import TWINS, Twin
 from bayestwin.models.samplers import SAMPLERS, Sampler
 from bayestwin.priors import NOISE_KINDS
+from bayestwin.render.document import Heading, Line, Table
 
 NAME = "list"
 SUMMARY = "the models, their priors, and the samplers"

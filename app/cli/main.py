@@ -13,8 +13,8 @@ from importlib.metadata import version
 from bayestwin.app.cli import calibrate, check, code, compare, exact, listing, snapshot, sweep
 from bayestwin.app.cli.options import Parser, spell
 from bayestwin.app.cli.output import Outcome
-from bayestwin.compare.render.text import printable
 from bayestwin.errors import InputError
+from bayestwin.render.text import printable
 
 BAD_INPUT, CRASH, INTERRUPTED, BROKEN_PIPE = 2, 70, 130, 141
 COMMANDS = (compare, exact, code, check, calibrate, snapshot, sweep, listing)

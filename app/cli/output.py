@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from bayestwin.compare.render import text
-from bayestwin.compare.render.document import Block
+from bayestwin.render import text
+from bayestwin.render.document import Block
 from bayestwin.verdict import Verdict
 
 STATUS = {Verdict.AGREE: 0, Verdict.DISAGREE: 1, Verdict.INCONCLUSIVE: 3}

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from bayestwin.app.cli import draw_files, options
 from bayestwin.app.cli.output import Outcome
-from bayestwin.compare.render.document import Line
 from bayestwin.errors import InputError
+from bayestwin.render.document import Line
 
 NAME = "snapshot"
 SUMMARY = "record draws in files as a snapshot, for `check` to judge later runs against"

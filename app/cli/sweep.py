@@ -18,9 +18,9 @@ from bayestwin.app.sweep import records
 from bayestwin.app.sweep.records import Fit, Job, SweepSettings
 from bayestwin.compare import twins
 from bayestwin.compare.pool.tasks import Failure
-from bayestwin.compare.render.document import Line
 from bayestwin.errors import InputError
 from bayestwin.models import samplers
+from bayestwin.render.document import Line
 
 NAME = "sweep"
 SUMMARY = "judge samplers on models, over many replicates of fresh data"

@@ -9,9 +9,9 @@ from bayestwin.analytic.law import shown_names
 from bayestwin.app.report import consequences, statement
 from bayestwin.compare.comparison.solution import Solution, log_bayes_factors
 from bayestwin.compare.draws.profile import profile_fields
-from bayestwin.compare.render.data import strict
-from bayestwin.compare.render.document import Block, Heading, Line, Table, fixed, number
 from bayestwin.compare.twins import Case
+from bayestwin.render.data import strict
+from bayestwin.render.document import Block, Heading, Line, Table, fixed, number
 
 ZELLNER = (
     "Zellner's g-prior makes the slopes N(0, g σ² (XᵀX)⁻¹), with g the number of rows unless it is "

@@ -4,9 +4,9 @@ from typing import Any
 
 from bayestwin.arrays import Values
 from bayestwin.compare.comparison.solution import Figures, consequences
-from bayestwin.compare.render.data import strict
-from bayestwin.compare.render.document import Block, Table, number
 from bayestwin.compare.twins import Case
+from bayestwin.render.data import strict
+from bayestwin.render.document import Block, Table, number
 
 SIDES = ("exact", "sampled")
 

@@ -8,10 +8,10 @@ from bayestwin.analytic.derived.posterior import DerivedPosterior
 from bayestwin.app.report.statement import Statement
 from bayestwin.arrays import pick
 from bayestwin.compare.draws.profile import Profile, profile_fields
-from bayestwin.compare.render.data import strict
-from bayestwin.compare.render.document import Block, Line, Table, number
 from bayestwin.errors import NoAnswerError
 from bayestwin.layout import listed
+from bayestwin.render.data import strict
+from bayestwin.render.document import Block, Line, Table, number
 
 
 def statement(name: str, model: pm.Model) -> Statement:

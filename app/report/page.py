@@ -13,8 +13,8 @@ from bayestwin.app.report import gallery
 from bayestwin.app.report.page_style import CSS
 from bayestwin.app.report.statement import Section
 from bayestwin.atomic import replacing
-from bayestwin.compare.render import html
-from bayestwin.compare.render.document import Block, Code
+from bayestwin.render import html
+from bayestwin.render.document import Block, Code
 from bayestwin.verdict import Verdict, worst
 
 PACKAGES = ("bayestwin", "pymc", "pytensor", "nutpie", "arviz", "numpy", "scipy", "matplotlib")
@@ -84,7 +84,7 @@ def _card(number: int, section: Section) -> str:
     return (
         f'<article><a href="#model-{number}"><b>{escape(asked.name)}</b></a> '
         f"{html.cell(comparison.verdict)}<small>{escape(asked.prior)}</small>"
-        f"{html.render(render.findings(comparison))}</article>"
+        f"{html.render(comparison.checks())}</article>"
     )
 
 

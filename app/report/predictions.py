@@ -7,8 +7,8 @@ from typing import Any
 from bayestwin.app.data.selection import Selection
 from bayestwin.arrays import Floats
 from bayestwin.atomic import replacing
-from bayestwin.compare.render.data import strict
-from bayestwin.compare.render.document import Block, Heading, Line, Table, number
+from bayestwin.render.data import strict
+from bayestwin.render.document import Block, Heading, Line, Table, number
 
 MOST_SHOWN = 50
 

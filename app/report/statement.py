@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from bayestwin.analytic.law import Posterior
 from bayestwin.app.report import consequences
 from bayestwin.arrays import Floats, Values
-from bayestwin.compare.render.data import strict
-from bayestwin.compare.render.document import Block, Heading, Line
 from bayestwin.compare.twins import Case
 from bayestwin.compare.twins.normal import new_error_bar
 from bayestwin.errors import InputError
+from bayestwin.render.data import strict
+from bayestwin.render.document import Block, Heading, Line
 
 if TYPE_CHECKING:
     from bayestwin.compare.comparison.outcomes import Comparison

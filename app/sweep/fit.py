@@ -10,10 +10,10 @@ from bayestwin.compare import twins
 from bayestwin.compare.draws.check import check
 from bayestwin.compare.draws.report import Report
 from bayestwin.compare.pool.tasks import TIMED_STAGE, Announce, Failure
-from bayestwin.compare.render.data import strict
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError
 from bayestwin.models import samplers
+from bayestwin.render.data import strict
 from bayestwin.sources import as_draws
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bayestwin.app.sweep.records import OUTCOMES
 from bayestwin.app.sweep.summary import Cell
-from bayestwin.compare.render.document import Block, Bullets, Line, Table, fixed
+from bayestwin.render.document import Block, Bullets, Line, Table, fixed
 
 
 def blocks(cells: Sequence[Cell]) -> list[Block]:

@@ -31,10 +31,6 @@ def assert_calibrated(
     __tracebackhide__ = True
     report = calibrate(model, alpha=alpha, **options)
     if not report:
-        # pytest's summary shows only the first line, so the cause goes there.
-        causes = [*map(str, report.findings[:3])] or report.problems[:1]
-        headline = "; ".join(causes) or f"run about {report.simulations_needed:,} simulations"
-        raise AssertionError(
-            f"{report.verdict}: {headline}\n\n{report}\nTo repeat this, pass seed={report.seed}."
-        )
+        repeat = f"To repeat this, pass seed={report.seed}."
+        raise AssertionError(f"{report.headline()}\n\n{report}\n{repeat}")
     return report

@@ -1,16 +1,13 @@
 """The result of `calibrate`."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from bayestwin.arrays import Floats
 from bayestwin.compare.calibration import uniformity
-from bayestwin.compare.draws.blocks import few
-from bayestwin.compare.draws.findings import Finding
-from bayestwin.compare.draws.resolution import Resolution
-from bayestwin.compare.render.data import strict
-from bayestwin.compare.render.document import Block, Bullets, Line, Table, fixed
-from bayestwin.compare.render.printed import PrintedVerdict
+from bayestwin.render.document import Block, Table, fixed
+from bayestwin.report import MonteCarloReport, Resolution, Wording
 from bayestwin.verdict import Verdict
 
 HEADER = ("quantity", "mean rank", "bias in sds", "width", "least shift", "least spread", "verdict")
@@ -40,43 +37,25 @@ class RankedQuantity:
         return f"<{self.title}: {self.verdict}>"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class CalibrationReport(PrintedVerdict):
-    """Whether fits of simulated data are calibrated. It is true only if they agree.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class CalibrationReport(MonteCarloReport):
+    """Whether fits of simulated data are calibrated.
 
     Attributes:
-        verdict: "agree", "disagree" or "inconclusive".
-        alpha: the most that the chance of "disagree" can be for a correct model and sampler.
         quantities: one row for each parameter and each log likelihood.
-        findings: what is off, if they disagree.
-        problems: what kept the run from being judged.
-        notes: what else a reader should know.
-        required: the resolution that "agree" needs.
         simulations: how many were run, the failed and the unconverged among them.
         simulations_needed: about how many would reach the resolution, if more would help.
         failed: how many gave no ranks. With any, the verdict is not "agree".
         unconverged: how many have too low an ESS. Their ranks count like any others.
     """
 
-    verdict: Verdict
-    alpha: float
     quantities: tuple[RankedQuantity, ...]
-    findings: tuple[Finding, ...]
-    problems: tuple[str, ...]
-    notes: tuple[str, ...]
-    required: float
     simulations: int
     simulations_needed: int | None
     failed: int
     unconverged: int
     sampler: str
     seed: int
-
-    @property
-    def resolution(self) -> Resolution:
-        """That of the parameter for which it is coarsest."""
-        each = [row.resolution for row in self.quantities if row.resolution is not None]
-        return Resolution(max(one.shift for one in each), max(one.spread for one in each))
 
     def plot(self, *, most: int = 12, figure: Any = None) -> Any:
         """A histogram of ranks for each quantity, or for the `most` that are furthest from flat.
@@ -95,38 +74,24 @@ class CalibrationReport(PrintedVerdict):
             faults.setdefault(finding.subject[0], []).append(short)
         return plot_ranks(counts, band, faults, most=most, figure=figure)
 
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data that is strict JSON: what does not exist is None."""
+    def details(self) -> list[Block]:
+        return [Table(HEADER, tuple(map(_cells, self.quantities)))]
+
+    def _resolutions(self) -> Iterable[Resolution]:
+        return (row.resolution for row in self.quantities if row.resolution is not None)
+
+    def _wording(self) -> Wording:
+        run = f"{self.simulations:,} simulations fitted by {self.sampler} (seed {self.seed})"
+        needed = self.simulations_needed
+        return Wording(f"the ranks in {run}", "those of calibrated fits", needed, "simulations")
+
+    def _data(self) -> dict[str, Any]:
         rows = [
             {key: value for key, value in asdict(row).items() if key != "pit"}
             | {"histogram": uniformity.histogram(row.pit).astype(int)}
             for row in self.quantities
         ]
-        findings = [str(finding) for finding in self.findings]
-        changed = {"resolution": asdict(self.resolution), "findings": findings, "quantities": rows}
-        return strict(vars(self) | changed)
-
-    def blocks(self) -> list[Block]:
-        remarks = (*few(self.findings), *few(self.problems), *self.notes)
-        return [
-            Table(HEADER, tuple(map(_cells, self.quantities))),
-            Line(self._sentence(), self.verdict),
-            *([Bullets(remarks)] if remarks else []),
-        ]
-
-    def _sentence(self) -> str:
-        run = f"{self.simulations:,} simulations fitted by {self.sampler} (seed {self.seed})"
-        if self.verdict is Verdict.AGREE:
-            return f"{run} would catch {self.resolution}."
-        if self.verdict is Verdict.DISAGREE:
-            return f"{run} are off. Correct fits get this with chance under {self.alpha:.2g}."
-        if self.problems:
-            return f"{run} cannot be judged."
-        advice = f"About {self.simulations_needed:,} simulations would do."
-        if self.resolution.coarsest >= 1:
-            return f"{run} are too few to be judged. {advice}"
-        needs = f"agreement needs {self.required:g} sd and {self.required:.0%}"
-        return f"{run} would catch only {self.resolution}; {needs}. {advice}"
+        return vars(self) | {"quantities": rows}
 
 
 def _cells(row: RankedQuantity) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from bayestwin.compare.calibration.experiment import Experiment, Simulation
 from bayestwin.compare.calibration.ranks import Ranks
 from bayestwin.compare.pool.journal import JournalFormat, record, require
 from bayestwin.compare.pool.tasks import Failure
-from bayestwin.compare.render.data import strict
+from bayestwin.render.data import strict
 
 
 @dataclass(frozen=True)

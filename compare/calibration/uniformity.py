@@ -11,7 +11,7 @@ from scipy import special, stats
 
 from bayestwin.analytic.law import normal_scores
 from bayestwin.arrays import Floats
-from bayestwin.compare.draws.resolution import Resolution
+from bayestwin.report import Resolution
 from bayestwin.verdict import POWER
 
 # How a quantity's part of alpha is spent. The shares sum to 1.

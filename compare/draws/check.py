@@ -12,18 +12,17 @@ from bayestwin.compare.draws.advice import advise
 from bayestwin.compare.draws.derived import DerivedReference
 from bayestwin.compare.draws.distributions import Distributions
 from bayestwin.compare.draws.exact import ExactReference
-from bayestwin.compare.draws.findings import Finding
 from bayestwin.compare.draws.mixing import Mixing
 from bayestwin.compare.draws.quantity import SHARES, Quantity, examine
 from bayestwin.compare.draws.reference import Reference
 from bayestwin.compare.draws.report import Parameter, Report
-from bayestwin.compare.draws.resolution import Resolution
 from bayestwin.compare.draws.summary import Summary
 from bayestwin.compare.io.readers.fits import recognised
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError
 from bayestwin.layout import listed
 from bayestwin.names import NameMap, Subset
+from bayestwin.report import Finding, Resolution
 from bayestwin.sources import as_draws
 from bayestwin.verdict import ALPHA, RESOLUTION, Verdict, worst
 
@@ -129,8 +128,12 @@ def _judged(
     if verdict is Verdict.INCONCLUSIVE and not problems:
         unsettled = [examined[row.name] for row in parameters if row.verdict is verdict]
         needed, problems = advise(unsettled, mixing, required)
+        if needed and all(each.resolution.coarsest <= required for each in unsettled):
+            notes.append("The chains are short, and R-hat is high.")
     elif verdict is Verdict.INCONCLUSIVE and problems == health.too_short(chains, length):
         needed = None if health.looks_transposed(chains, length) else 1000
+    if run.divergences:
+        notes.insert(0, f"The sampler reported {run.divergences:,} divergences.")
     return Report(
         verdict=verdict,
         alpha=alpha,

@@ -1,7 +1,6 @@
 """What is off, in plain words. The tests have decided by now; this only describes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -11,26 +10,11 @@ from bayestwin.compare.draws.probes import Probe
 from bayestwin.compare.draws.profile import IQR_IN_SDS
 from bayestwin.compare.draws.quantity import Quantity
 from bayestwin.compare.draws.reference import Reference
+from bayestwin.report import Finding
 
 # One fault trips several tests. A second aspect is named only if it is this many errors out.
 CLEARLY = 4
 CLOSELY = 0.5  # a correlation beyond which either of two quantities may be the one at fault
-
-
-@dataclass(frozen=True)
-class Finding:
-    """`aspect` is location, spread, shape, tails, outliers, support or dependence.
-
-    `subject` has the scalars' own names, and `shown` the same by label, if that differs.
-    """
-
-    subject: tuple[str, ...]
-    aspect: str
-    text: str
-    shown: tuple[str, ...] = ()
-
-    def __str__(self) -> str:
-        return f"{' and '.join(self.shown or self.subject)}: {self.text}"
 
 
 def of_support(name: str, shown: str, impossible: int) -> list[Finding]:

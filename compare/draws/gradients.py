@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from bayestwin.arrays import Floats, Values, scalar_names
 from bayestwin.compare.draws import align, findings, rounding
 from bayestwin.compare.draws.align import Columns
-from bayestwin.compare.draws.findings import Finding
 from bayestwin.compare.draws.ranks import generator_for
 from bayestwin.density import LogDensity
 from bayestwin.layout import Layout
+from bayestwin.report import Finding
 
 MOST_BLUR = 0.02
 BLUR_POINTS = 200

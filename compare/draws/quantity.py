@@ -12,9 +12,10 @@ from bayestwin.compare.draws.chains import Chains
 from bayestwin.compare.draws.mixing import Mixing
 from bayestwin.compare.draws.profile import Profile
 from bayestwin.compare.draws.reference import Novel, Reference, Scored
-from bayestwin.compare.draws.resolution import Resolution, Sensitivity, resolution, slopes
+from bayestwin.compare.draws.resolution import Sensitivity, resolution, slopes
 from bayestwin.compare.draws.rounding import Cells
 from bayestwin.compare.draws.summary import Summary
+from bayestwin.report import Resolution
 from bayestwin.verdict import Verdict
 
 # How alpha is spent. The shares sum to 1, so by the union bound the whole report keeps to alpha.

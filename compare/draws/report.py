@@ -1,20 +1,31 @@
 """The result of `check`."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.draws import blocks, figures
-from bayestwin.compare.draws.findings import Finding
+from bayestwin.compare.draws import figures
 from bayestwin.compare.draws.profile import Profile, profile_fields
-from bayestwin.compare.draws.resolution import Resolution
 from bayestwin.compare.draws.summary import Summary
-from bayestwin.compare.render.data import strict
-from bayestwin.compare.render.document import Block
-from bayestwin.compare.render.printed import PrintedVerdict
+from bayestwin.render.data import strict
+from bayestwin.render.document import Block, Line, Table, fixed, number
+from bayestwin.report import MonteCarloReport, Resolution, Wording
 from bayestwin.verdict import Verdict
+
+MOST_UNREFERENCED = 20
+HEADER = ("quantity", "", "mean", "sd", "2.5%", "97.5%", "MCSE", "ESS", "R-hat", "off/MCSE")
+KEY = Line(
+    "ESS: effective sample size. MCSE: the mean's Monte Carlo error. off/MCSE: its gap, in MCSEs."
+)
+REFERENCES = {
+    "exact": "the exact answer",
+    "derived": "the model's posterior",
+    "snapshot": "the snapshot",
+    "model": "the model",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,69 +77,84 @@ class Parameter:
         )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Report(PrintedVerdict):
-    """Whether draws follow a reference. It is true only if they agree, and prints as a table.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Report(MonteCarloReport):
+    """Whether draws follow a reference.
 
     Attributes:
-        verdict: "agree", "disagree" or "inconclusive".
-        alpha: the most that the chance of "disagree" can be for correct draws.
         parameters: one row for each scalar.
-        findings: what is off, if they disagree.
-        problems: what kept the run from being judged.
-        required: the resolution that "agree" needs.
-        draws_needed: about how many draws per chain would reach it, if more would help.
+        draws_needed: about how many draws per chain would reach the resolution, if more would help.
         ess: the least effective sample size that the tests met.
         divergences: the sampler's count of them, if it keeps one.
-        notes: how the draws were read, and what was not tested.
         against: "exact", "derived" or "snapshot", or "model" where there was no reference.
         final: whether no further run could change the outcome, as after an impossible draw.
         withdrawn: why a derived reference was given up, if the draws proved it wrong.
+        subject: what the first line calls the draws.
     """
 
-    verdict: Verdict
-    alpha: float
     parameters: tuple[Parameter, ...]
-    findings: tuple[Finding, ...]
-    problems: tuple[str, ...]
-    required: float
     draws_needed: int | None
     ess: float
     divergences: int | None
-    notes: tuple[str, ...]
     against: str
     final: bool = False
     withdrawn: str | None = None
-
-    @property
-    def resolution(self) -> Resolution:
-        """That of the quantity for which it is coarsest."""
-        each = [parameter.resolution for parameter in self.parameters]
-        return Resolution(max(one.shift for one in each), max(one.spread for one in each))
+    subject: str = "the draws"
 
     @property
     def size(self) -> tuple[int, ...]:
         """(chain, draw)."""
         return self.parameters[0].draws.shape
 
-    def blocks(self) -> list[Block]:
-        return blocks.of_report(self)
+    def details(self) -> list[Block]:
+        if self.against != "model" or len(self.parameters) <= MOST_UNREFERENCED:
+            return [table([self]), KEY]
+        # With no reference values to show, a model of any size gets a short table.
+        first = sorted(self.parameters, key=lambda row: not row.aspects)[:MOST_UNREFERENCED]
+        more = Line(f"and {len(self.parameters) - len(first):,} more")
+        return [table([replace(self, parameters=tuple(first))]), more, KEY]
 
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data that is strict JSON: what does not exist is None."""
-        return strict(
-            {
-                "verdict": self.verdict,
-                "against": self.against,
-                "alpha": self.alpha,
-                "chains": self.size[0],
-                "draws": self.size[1],
-                "resolution": asdict(self.resolution),
-                "draws_needed": self.draws_needed,
-                "divergences": self.divergences,
-                "findings": [str(finding) for finding in self.findings],
-                "problems": self.problems,
-                "notes": self.notes,
-                "parameters": [parameter.to_dict() for parameter in self.parameters],
-            }
-        )
+    def _resolutions(self) -> Iterable[Resolution]:
+        return (parameter.resolution for parameter in self.parameters)
+
+    def _wording(self) -> Wording:
+        run = "{} ({} × {:,})".format(self.subject, *self.size)
+        return Wording(run, REFERENCES[self.against], self.draws_needed, "draws per chain")
+
+    def _data(self) -> dict[str, Any]:
+        return {
+            "against": self.against,
+            "chains": self.size[0],
+            "draws": self.size[1],
+            "draws_needed": self.draws_needed,
+            "divergences": self.divergences,
+            "parameters": [parameter.to_dict() for parameter in self.parameters],
+        }
+
+
+def table(reports: Iterable[Report]) -> Table:
+    rows = (row for each in reports for one in each.parameters for row in _rows(one, each.against))
+    return Table((*HEADER, "verdict"), tuple(rows), words=2)
+
+
+def _rows(parameter: Parameter, against: str) -> list[tuple[str, ...]]:
+    exact, sampled = parameter.exact, parameter.sampled
+    unit = sampled.sd if against == "model" else exact.unit
+    known, drawn = (
+        [number(value, unit, 3) for value in (side.mean, side.sd, side.low, side.high)]
+        for side in (exact, sampled)
+    )
+    diagnostics = (
+        number(sampled.mcse_mean, unit, 4),
+        fixed(sampled.ess_bulk, ".0f"),
+        fixed(sampled.r_hat, ".3f"),
+        fixed(parameter.difference, "+z.1f"),
+    )
+    fault = f"in {', '.join(dict.fromkeys(parameter.aspects))}" if parameter.aspects else ""
+    if against == "model":
+        outcome = f"disagree {fault}" if fault else parameter.verdict
+        return [(parameter.title, "sampled", *drawn, *diagnostics, outcome)]
+    return [
+        (parameter.title, against, *known, *[""] * 4, parameter.verdict),
+        ("", "sampled", *drawn, *diagnostics, fault),
+    ]

@@ -11,6 +11,7 @@ from bayestwin.compare.draws.probes import Probe
 from bayestwin.compare.draws.profile import Profile
 from bayestwin.compare.draws.reference import Scored
 from bayestwin.compare.draws.summary import Summary
+from bayestwin.report import Resolution
 from bayestwin.verdict import POWER
 
 NUDGE = 0.05
@@ -19,26 +20,6 @@ NUDGE = 0.05
 BLUR = 1.5
 SPARE = 1.025  # an ESS is capped at the count of draws, so its error lowers it on average
 LEAST_DOF = 30  # with fewer, the critical value is wide enough already
-
-
-@dataclass(frozen=True)
-class Resolution:
-    """The errors that would be caught 90% of the time.
-
-    Attributes:
-        shift: of the location, in posterior sds.
-        spread: of the sd, as a fraction, in the direction that is harder to see.
-    """
-
-    shift: float = np.inf
-    spread: float = np.inf
-
-    @property
-    def coarsest(self) -> float:
-        return max(self.shift, self.spread)
-
-    def __str__(self) -> str:
-        return f"a shift of {self.shift:.2f} sd or a change of {self.spread:.0%} in spread"
 
 
 @dataclass(frozen=True, eq=False)

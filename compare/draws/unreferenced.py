@@ -9,18 +9,17 @@ from bayestwin.compare.draws import align, health, identities, rounding, smoothn
 from bayestwin.compare.draws.advice import MARGIN
 from bayestwin.compare.draws.chains import Chains
 from bayestwin.compare.draws.derived import AS_WRITTEN
-from bayestwin.compare.draws.findings import Finding
 from bayestwin.compare.draws.gradients import Flattened, Gradients, evaluate
 from bayestwin.compare.draws.identities import Identity, Margin
 from bayestwin.compare.draws.mixing import Mixing
 from bayestwin.compare.draws.profile import Profile
 from bayestwin.compare.draws.quantity import SETTLED_ESS
 from bayestwin.compare.draws.report import Parameter, Report
-from bayestwin.compare.draws.resolution import Resolution
 from bayestwin.compare.draws.summary import Summary
 from bayestwin.draws import Draws
 from bayestwin.layout import Layout
 from bayestwin.names import NameMap, Subset
+from bayestwin.report import Finding, Resolution
 from bayestwin.verdict import ALPHA, Verdict
 
 UNKNOWN = Profile(np.nan, np.nan, np.nan, np.nan, np.nan, np.nan)
@@ -101,6 +100,8 @@ def check(
     if any(natural[name] for name in wanted):
         notes.append("Discrete parameters have no gradient, and were not tested.")
     impossible = any(finding.aspect == "support" for finding in found)
+    if run.divergences:
+        notes.insert(0, f"The sampler reported {run.divergences:,} divergences.")
     return Report(
         verdict=Verdict.DISAGREE if found else Verdict.INCONCLUSIVE,
         alpha=alpha,

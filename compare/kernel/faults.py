@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.draws.findings import CLEARLY, Finding
+from bayestwin.compare.draws.findings import CLEARLY
 from bayestwin.compare.kernel.tally import Tally
+from bayestwin.report import Finding
 
 type Rejected = Mapping[str, np.typing.NDArray[np.bool_]]
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import special
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.draws.resolution import Resolution
 from bayestwin.compare.kernel.tally import critical
+from bayestwin.report import Resolution
 from bayestwin.verdict import POWER
 
 

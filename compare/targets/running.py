@@ -10,7 +10,7 @@ from bayestwin import validate
 from bayestwin.compare.targets import catalogue
 from bayestwin.compare.targets.target import Target
 from bayestwin.errors import InputError
-from bayestwin.verdict import RESOLUTION, Verdict, worst
+from bayestwin.verdict import RESOLUTION, Verdict
 
 if TYPE_CHECKING:
     from bayestwin.compare.targets.table import TargetResult, TargetSurvey
@@ -68,8 +68,7 @@ def survey(
         raise InputError("No target is left to run.")
     options = {"draws": n_draws, "resolution": resolution, "seed": seed}
     results = tuple(_result(sampler, target, walkers, options) for target in chosen)
-    verdict = worst(result.verdict for result in results)
-    return TargetSurvey(verdict, results, tuple(target.name for target in skipped), seed)
+    return TargetSurvey.of(results, [target.name for target in skipped], seed)
 
 
 def assert_holds(

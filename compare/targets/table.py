@@ -1,14 +1,14 @@
 """Where a sampler holds: the result of `survey`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from bayestwin.compare.draws.report import Report
-from bayestwin.compare.render.data import strict
-from bayestwin.compare.render.document import MISSING, Block, Bullets, Line, Table, fixed
-from bayestwin.compare.render.printed import PrintedVerdict
 from bayestwin.compare.targets.target import Target
-from bayestwin.verdict import Verdict
+from bayestwin.render.document import MISSING, Block, Table, fixed
+from bayestwin.report import BaseReport, Finding
+from bayestwin.verdict import Verdict, worst
 
 HEADER = ("target", "dim", "runs", "draws", "ESS", "least shift", "least spread", "verdict")
 
@@ -35,37 +35,49 @@ class TargetResult:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TargetSurvey(PrintedVerdict):
-    """A sampler's verdict on each target. It is true only if all agree, and prints as a table."""
+class TargetSurvey(BaseReport):
+    """A sampler's verdict on each target. It is true only if all agree."""
 
-    verdict: Verdict
     results: tuple[TargetResult, ...]
     skipped: tuple[str, ...]
     seed: int
 
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data that is strict JSON."""
+    @classmethod
+    def of(
+        cls, results: Sequence[TargetResult], skipped: Sequence[str], seed: int
+    ) -> "TargetSurvey":
+        findings, problems = [], []
+        for each in results:
+            name, strains = each.target.name, each.target.strains
+            title = f"{name} ({strains})" if strains else name
+            if each.verdict is Verdict.DISAGREE:
+                findings.append(Finding((name,), "target", str(each.cause), (title,)))
+            elif each.verdict is Verdict.INCONCLUSIVE:
+                problems.append(f"{title}: {each.cause}")
+        return cls(
+            worst(each.verdict for each in results),
+            tuple(results),
+            tuple(skipped),
+            seed,
+            findings=tuple(findings),
+            problems=tuple(problems),
+            notes=(f"Skipped: {', '.join(skipped)}.",) if skipped else (),
+        )
+
+    def sentence(self) -> str:
+        held = sum(each.verdict is Verdict.AGREE for each in self.results)
+        return f"the sampler holds on {held} of {len(self.results)} targets (seed {self.seed})."
+
+    def details(self) -> list[Block]:
+        return [Table(HEADER, tuple(map(_cells, self.results)))]
+
+    def _data(self) -> dict[str, Any]:
         results = [
             {"target": each.target.name, "verdict": each.verdict, "cause": each.cause}
             | {"runs": each.runs, "report": None if each.report is None else each.report.to_dict()}
             for each in self.results
         ]
-        return strict(vars(self) | {"results": results})
-
-    def blocks(self) -> list[Block]:
-        held = sum(each.verdict is Verdict.AGREE for each in self.results)
-        sentence = f"The sampler holds on {held} of {len(self.results)} targets (seed {self.seed})."
-        remarks = [
-            f"{each.target.name}{f' ({each.target.strains})' * bool(each.target.strains)}: {cause}"
-            for each in self.results
-            if (cause := each.cause)
-        ]
-        remarks += [f"Skipped: {', '.join(self.skipped)}."] if self.skipped else []
-        return [
-            Table(HEADER, tuple(map(_cells, self.results))),
-            Line(sentence, self.verdict),
-            *([Bullets(tuple(remarks))] if remarks else []),
-        ]
+        return vars(self) | {"results": results}
 
 
 def _cells(result: TargetResult) -> tuple[str, ...]:

@@ -62,12 +62,12 @@ def assert_agrees(
         *earlier, last = stages = retest(draws, exact, draws=n_draws, seed=seed, **options)
         report, runs = last.report, f"Runs: {history(stages)}. To repeat them, pass seed={seed}."
         if earlier and report:
-            note = f"Passed on a retest. The first run gave {_headline(earlier[0].report)}. {runs}"
+            note = f"Passed on a retest. The first run gave {earlier[0].report.headline()}. {runs}"
             # Not a warning: a suite that makes errors of those would flake again.
             logging.getLogger(RETEST_LOG).warning(note)
             report = replace(report, notes=(*report.notes, note))
     if report.verdict is not Verdict.AGREE:
-        raise AssertionError(f"{_headline(report)}\n\n{report}\n{runs}".rstrip())
+        raise AssertionError(f"{report.headline()}\n\n{report}\n{runs}".rstrip())
     return report
 
 
@@ -96,14 +96,5 @@ def assert_model_agrees(model: Any, exact: Any, *, names: NameMap | None = None)
     __tracebackhide__ = True
     report = check_model(model, exact, names=names)
     if report.verdict is not Verdict.AGREE:
-        raise AssertionError(str(report))
+        raise AssertionError(f"{report.headline()}\n\n{report}")
     return report
-
-
-def _headline(report: Report) -> str:
-    """pytest's summary shows only the first line, so the cause goes there."""
-    if report.findings:
-        return f"disagree: {'; '.join(map(str, report.findings[:3]))}"
-    if report.draws_needed and report.against != "model":
-        return f"inconclusive: sample about {report.draws_needed:,} draws per chain"
-    return f"inconclusive: {report.problems[0] if report.problems else 'no fault found'}"

@@ -9,9 +9,9 @@ from bayestwin.app.report import comparisons
 from bayestwin.app.report.page import write_page
 from bayestwin.app.report.statement import Section, Statement
 from bayestwin.compare.comparison.run import Run
-from bayestwin.compare.render import html
 from bayestwin.compare.twins import TWINS
 from bayestwin.compare.twins.twin import Case, Data
+from bayestwin.render import html
 from tests.plots.browser import chromium
 from tests.plots.made_up import comparison_of
 

@@ -32,7 +32,7 @@ def test_a_failure_leads_with_the_cause_and_shows_the_table():
 
 
 def test_inconclusive_fails_and_says_what_to_change():
-    with pytest.raises(AssertionError, match=r"^inconclusive: sample about \d+ draws per chain"):
+    with pytest.raises(AssertionError, match=r"^inconclusive: about \d+ draws per chain would"):
         assert_agrees(sampler([0])(0, 60), STANDARD, alpha=1e-6)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from rich.cells import cell_len
 
-from bayestwin.compare.render.document import Block, Bullets, Code, Heading, Line, Table
+from bayestwin.render.document import Block, Bullets, Code, Heading, Line, Table
 from bayestwin.verdict import Verdict
 
 WIDTH = 100

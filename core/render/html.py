@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from html import escape
 
-from bayestwin.compare.render.document import Block, Bullets, Code, Heading, Line, Table
+from bayestwin.render.document import Block, Bullets, Code, Heading, Line, Table
 from bayestwin.verdict import Verdict
 
 # Jupyter would typeset a column name between dollar signs as mathematics.

@@ -1,0 +1,204 @@
+"""What every check returns: the verdict, then the cause, then the cure, then a table."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, asdict, dataclass
+from typing import Any, NamedTuple
+
+from bayestwin.render import html, text
+from bayestwin.render.data import strict
+from bayestwin.render.document import Block, Bullets, Line
+from bayestwin.verdict import Verdict
+
+MOST_BULLETS = 12  # of each kind
+MOST_IN_HEADLINE = 3
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that is off.
+
+    Attributes:
+        subject: the scalars that it is about, by position, as `a[0]`. It may be about none.
+        aspect: one word, such as location, spread, shape, tails, support or dependence.
+        text: what is off, in plain words.
+        shown: the subject by label, as `a[Aitkin]`, if that differs.
+    """
+
+    subject: tuple[str, ...]
+    aspect: str
+    text: str
+    shown: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        about = " and ".join(self.shown or self.subject)
+        return f"{about}: {self.text}" if about else self.text
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """The errors that would be caught 90% of the time.
+
+    Attributes:
+        shift: of the location, in posterior sds.
+        spread: of the sd, as a fraction, in the direction that is harder to see.
+    """
+
+    shift: float = math.inf
+    spread: float = math.inf
+
+    @property
+    def coarsest(self) -> float:
+        return max(self.shift, self.spread)
+
+    def __str__(self) -> str:
+        finer = int(min(self.shift, self.spread) < 0.025)
+        shift, spread = f"{self.shift:.{2 + finer}f}", f"{self.spread:.{finer}%}"
+        return f"a shift of {shift} sd or a change of {spread} in spread"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BaseReport(ABC):
+    """True only if it agrees. It prints as text in a terminal, and as HTML in a notebook.
+
+    A subclass is a dataclass with the same three options.
+
+    Attributes:
+        verdict: "agree", "disagree" or "inconclusive".
+        findings: what is off, if it disagrees.
+        problems: what kept it from being judged.
+        notes: what else a reader should know, such as what was not tested.
+    """
+
+    verdict: Verdict
+    _: KW_ONLY
+    findings: tuple[Finding, ...] = ()
+    problems: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @abstractmethod
+    def sentence(self) -> str:
+        """The verdict in words."""
+
+    @abstractmethod
+    def details(self) -> list[Block]:
+        """What is printed under the conclusion, such as a table."""
+
+    @abstractmethod
+    def _data(self) -> dict[str, Any]:
+        """What `to_dict` has besides the four fields that all reports share."""
+
+    def conclusion(self) -> list[Block]:
+        """The verdict, and the reasons for it."""
+        remarks = (*few(self.findings), *few(self.problems), *few(self.notes))
+        line = Line(self.sentence(), self.verdict)
+        return [line, Bullets(remarks)] if remarks else [line]
+
+    def blocks(self) -> list[Block]:
+        """All of it, for a renderer."""
+        return [*self.conclusion(), *self.details()]
+
+    def headline(self) -> str:
+        """The verdict and its cause in one line, which is all that pytest's summary shows."""
+        return f"{self.verdict}: {self._cause()}"
+
+    def _cause(self) -> str:
+        causes = self.findings[:MOST_IN_HEADLINE] or self.problems[:1]
+        return "; ".join(map(str, causes)) or self.sentence()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data that is strict JSON: what does not exist is None."""
+        shared = {
+            "verdict": self.verdict,
+            "findings": [str(finding) for finding in self.findings],
+            "problems": self.problems,
+            "notes": self.notes,
+        }
+        return strict(shared | {k: v for k, v in self._data().items() if k not in shared})
+
+    def __bool__(self) -> bool:
+        return self.verdict is Verdict.AGREE
+
+    def __repr__(self) -> str:
+        return text.render(self.blocks())
+
+    def _repr_html_(self) -> str:
+        return html.render(self.blocks())
+
+
+class Wording(NamedTuple):
+    """The words in which one kind of run differs from the others.
+
+    Attributes:
+        run: what was judged, in the plural: "the draws (4 × 1,000)".
+        reference: what it should match: "the exact answer".
+        needed: how many of `unit` would reach the resolution, if more would help.
+        unit: "draws per chain", say.
+    """
+
+    run: str
+    reference: str
+    needed: int | None
+    unit: str
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MonteCarloReport(BaseReport):
+    """A verdict on a random run, which has a false-alarm rate and a resolution.
+
+    Attributes:
+        alpha: the most that the chance of "disagree" can be for a correct run.
+        required: the resolution that "agree" needs.
+    """
+
+    alpha: float
+    required: float
+
+    @abstractmethod
+    def _wording(self) -> Wording: ...
+
+    @abstractmethod
+    def _resolutions(self) -> Iterable[Resolution]:
+        """That of each row."""
+
+    @property
+    def resolution(self) -> Resolution:
+        """That of the row for which it is coarsest."""
+        each = list(self._resolutions()) or [Resolution()]
+        return Resolution(max(one.shift for one in each), max(one.spread for one in each))
+
+    def sentence(self) -> str:
+        run, reference, needed, unit = self._wording()
+        least = self.resolution
+        if self.verdict is Verdict.AGREE:
+            return f"{run} match {reference}. A run like this would catch {least}."
+        if self.verdict is Verdict.DISAGREE:
+            chance = f"A correct run gets this verdict with a chance under {self.alpha:.2g}."
+            return f"{run} do not match {reference}. {chance}"
+        if self.problems:
+            found = f"{run} cannot be judged."
+        elif least.coarsest >= 1:
+            found = f"{run} are too few, or mix too slowly, to be judged."
+        elif least.coarsest <= self.required:
+            found = f"no fault found in {run}, which would have shown {least}."
+        else:
+            needs = f"agreement needs {self.required:g} sd and {100 * self.required:g}%"
+            found = f"no fault found in {run}, but they would show only {least}; {needs}."
+        return f"{found} About {needed:,} {unit} would do." if needed else found
+
+    def _cause(self) -> str:
+        words = self._wording()
+        return f"about {words.needed:,} {words.unit} would do" if words.needed else super()._cause()
+
+    def to_dict(self) -> dict[str, Any]:
+        power = {"alpha": self.alpha, "resolution": asdict(self.resolution)}
+        return super().to_dict() | strict(power)
+
+
+def few(items: Sequence[object]) -> list[str]:
+    """The first of them as text, and a count of the rest."""
+    shown = [str(item) for item in items[:MOST_BULLETS]]
+    if len(items) > MOST_BULLETS:
+        shown.append(f"and {len(items) - MOST_BULLETS:,} more")
+    return shown

@@ -14,7 +14,7 @@ from bayestwin.compare.draws.checking import ModelReference, prepare
 from bayestwin.compare.twins import TWINS
 from bayestwin.layout import Layout
 from bayestwin.models import samplers
-from bayestwin.models.backends.pymc import flat
+from bayestwin.models.backends import as_model
 from bayestwin.sources import as_draws
 from benchmarks import chains, runner
 
@@ -93,7 +93,7 @@ def nutpie(twin: str, derived: bool = False) -> Source:
     @cache
     def prepared() -> tuple[Any, Any]:
         model = TWINS[twin].example().model()
-        reference = prepare(model) if derived else ModelReference(flat.of(model), None)
+        reference = prepare(model) if derived else ModelReference(as_model(model), None)
         return samplers.find("nutpie").prepare(model, refits=True), reference
 
     def source(generator: Generator) -> tuple[Any, Any]:

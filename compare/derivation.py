@@ -9,17 +9,15 @@ import pymc as pm
 from bayestwin.analytic.derived import solve
 from bayestwin.analytic.derived.posterior import DerivedPosterior
 from bayestwin.analytic.derived.problem import Integrand, OnProgress
-from bayestwin.arrays import Seed, scalar_names
-from bayestwin.errors import InputError
-from bayestwin.layout import Layout
-from bayestwin.models.backends.pymc import flat, prior
-from bayestwin.models.backends.pymc.rows import RowFunctions
+from bayestwin.arrays import Seed
+from bayestwin.model import Model
+from bayestwin.models.backends import as_model
 
 PRIOR_STARTS = 256
 
 
 def derive(
-    model: pm.Model | flat.FlatModel,
+    model: pm.Model | Model,
     *,
     seed: Seed = 0,
     seconds: float = solve.SECONDS,
@@ -48,49 +46,25 @@ def derive(
         >>> round(derive(model).marginal("sigma").mean(), 4)
         1.2455
     """
-    if not isinstance(model, pm.Model | flat.FlatModel):
-        raise InputError(f"derive takes a PyMC model, not {type(model).__name__}.")
-    whole, rng = flat.of(model), np.random.default_rng(seed)
-    flattened = _without_imputed_counts(whole)
+    flattened, rng = as_model(model), np.random.default_rng(seed)
     solve.require_small(flattened.dim)
     if progress is not None:
         progress("compiling", 0)
     exact = solve.solve(_integrand(flattened, rng), seed=rng, seconds=seconds, progress=progress)
-    summed = dict.fromkeys(whole.slices.keys() - flattened.slices.keys(), "it is imputed")
-    return replace(exact, left_out={**exact.left_out, **summed})
+    return replace(exact, left_out={**exact.left_out, **flattened.left_out})
 
 
-def _without_imputed_counts(whole: flat.FlatModel) -> flat.FlatModel:
-    """A missing count that nothing depends on sums to 1, and need not be enumerated."""
-    if not whole.discrete.any() or not whole.model.observed_RVs:
-        return whole
-    kept = flat.without_imputed(whole).slices
-    counts = [
-        n for n, place in whole.slices.items() if n not in kept and whole.discrete[place].any()
-    ]
-    leaving_out = [whole.model[name] for name in counts]
-    return flat.FlatModel(whole.model, leaving_out=leaving_out) if counts else whole
-
-
-def _integrand(flattened: flat.FlatModel, rng: np.random.Generator) -> Integrand:
-    model, functions = flattened.model, RowFunctions(flattened)
-    shapes = flattened.shapes
-    # A transform may drop an element, as of a simplex, and then the first ones lend their names.
-    coordinates = tuple(
-        name
-        for variable, place in flattened.slices.items()
-        for name in scalar_names(variable, shapes[variable])[: place.stop - place.start]
-    )
-    functions.density(flattened.start[None])  # compiling is no part of the time allowed
+def _integrand(model: Model, rng: np.random.Generator) -> Integrand:
+    model.logp_and_grad(model.start)  # compiling is no part of the time allowed
     return Integrand(
-        density=functions.density,
-        declared=partial(functions.density, jacobian=False),
-        starts=np.concatenate([flattened.start[None], prior.points(flattened, PRIOR_STARTS, rng)]),
-        coordinates=coordinates,
-        discrete=flattened.discrete,
-        layout=Layout(shapes, dict(model.named_vars_to_dims), dict(model.coords)),
-        free=tuple(flattened.slices),
-        constrain=functions.constrain,
-        unconstrain=functions.unconstrain,
-        normalised=prior.is_normalised(model),
+        density=model.logp_and_grad,
+        declared=partial(model.logp_and_grad, jacobian=False),
+        starts=np.concatenate([model.start[None], model.prior_points(PRIOR_STARTS, rng)]),
+        coordinates=model.coordinates,
+        discrete=model.discrete,
+        layout=model.layout,
+        free=model.free,
+        constrain=model.constrain,
+        unconstrain=model.unconstrain,
+        normalised=model.normalised,
     )

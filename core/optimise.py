@@ -15,9 +15,9 @@ import numpy as np
 from scipy import optimize
 
 from bayestwin.arrays import Floats
-from bayestwin.models.backends.pymc.flat import FlatModel
+from bayestwin.model import Model
 
-type _Evaluate = Callable[[Floats], tuple[float, Floats]]
+type _Evaluate = Callable[[Floats], tuple[Any, Floats]]
 
 EPSILON = np.finfo(float).eps
 MARGIN = 8  # one measurement of rounding noise can be several times below its usual size
@@ -25,7 +25,7 @@ MAX_ROUNDS = 40
 MAX_STEPS = 60  # a mode on a boundary is approached by a factor of e a step
 DIFFERENCE = 0.01  # of an axis; the curvature needs only a few digits
 LEAST_CURVATURE = 1e-8  # as a share of the largest: what one measurement can be trusted to show
-_LAPLACE: "WeakKeyDictionary[FlatModel, Quadratic | None]" = WeakKeyDictionary()
+_LAPLACE: "WeakKeyDictionary[Model, Quadratic | None]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class Quadratic:
         return float(plateau + MARGIN * self.distance) if self.is_hill else np.inf
 
 
-def climb(density: FlatModel, *, jacobian: bool, seed: int = 0) -> Quadratic | None:
+def climb(density: Model, *, jacobian: bool, seed: int = 0) -> Quadratic | None:
     """Where the climb ends, or None if the density is not finite near the model's initial point.
 
     The start is scattered by `seed`, since the initial point itself may be a saddle.
@@ -75,7 +75,7 @@ def climb(density: FlatModel, *, jacobian: bool, seed: int = 0) -> Quadratic | N
         return _polish(fit, here) if here is not None and here.is_hill else here
 
 
-def laplace(density: FlatModel) -> Quadratic | None:
+def laplace(density: Model) -> Quadratic | None:
     """The normal approximation to the density that a sampler sees, or None if it has no peak."""
     if density not in _LAPLACE:
         peak = climb(density, jacobian=True)

@@ -15,7 +15,7 @@ from bayestwin import limits
 from bayestwin.arrays import Seed
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError
-from bayestwin.models.backends.pymc.flat import PYTHON
+from bayestwin.models.backends.pymc.model import PYTHON
 from bayestwin.sources import as_draws
 
 

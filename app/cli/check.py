@@ -110,9 +110,9 @@ def _from_catalogue(arguments: argparse.Namespace) -> _Standard:
 def _users_model(name: str) -> tuple[Any, "Layout"]:
     model = model_file.load(name)
 
-    from bayestwin.models.backends.pymc import flat
+    from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
 
-    return model, flat.of(model, flat.PYTHON).layout
+    return model, PyMCModel(model, mode=PYTHON).layout
 
 
 def _snapshot(name: str) -> tuple[Any, "Layout"]:

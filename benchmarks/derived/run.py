@@ -22,7 +22,7 @@ import pymc as pm
 from bayestwin.arrays import scalar_names
 from bayestwin.compare import derive
 from bayestwin.errors import NoAnswerError
-from bayestwin.models.backends.pymc import flat
+from bayestwin.models.backends import as_model
 from benchmarks.derived import late, textbook
 from benchmarks.runner import print_header, print_row
 
@@ -98,7 +98,7 @@ def default_sample(build: textbook.Builder) -> tuple[float, float]:
 
 def warm(build: textbook.Builder) -> int:
     """Fill the compile cache, as the long run does for `pm.sample`. Returns the model's size."""
-    flattened = flat.of(build())
+    flattened = as_model(build())
     flattened.logp_and_grad(flattened.start)
     return flattened.dim
 

@@ -134,7 +134,7 @@ class Experiment:
         for name in density.slices:
             if name not in run.values:
                 raise InputError(f"The sampler returned no draws of {name}.")
-            array, shape = np.asarray(run.values[name], float), density.shapes[name]
+            array, shape = np.asarray(run.values[name], float), density.layout.shapes[name]
             size = size or array.shape[:2]
             if array.shape != (*size, *shape) or len(size) < 2 or size[1] < 8:
                 raise InputError(

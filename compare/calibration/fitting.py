@@ -10,7 +10,7 @@ import pyarrow
 from bayestwin.draws import Draws
 from bayestwin.models import samplers
 from bayestwin.models.backends.pymc.cache import compiling
-from bayestwin.models.backends.pymc.flat import FlatModel
+from bayestwin.models.backends.pymc.model import PyMCModel
 from bayestwin.sources import as_draws
 
 type FitModel = Callable[..., Any]  # (model, draws=, chains=, seed=) to draws
@@ -19,8 +19,8 @@ type Refit = Callable[[int, int], Draws]
 ADAPTATIONS = {"nutpie": "diag", "nutpie-low-rank": "low_rank"}
 
 
-def refitter(sampler: str | FitModel, density: FlatModel, chains: int) -> Refit:
-    model = density.model
+def refitter(sampler: str | FitModel, density: PyMCModel, chains: int) -> Refit:
+    model = density.pymc
     if callable(sampler):
 
         def own(draws: int, seed: int) -> Draws:
@@ -37,14 +37,14 @@ def refitter(sampler: str | FitModel, density: FlatModel, chains: int) -> Refit:
     )
 
 
-def _nutpie(adaptation: Any, density: FlatModel, chains: int) -> Refit:
+def _nutpie(adaptation: Any, density: PyMCModel, chains: int) -> Refit:
     """It takes the raw trace: on a small model, ArviZ data takes four times as long as sampling."""
     import nutpie
 
     from bayestwin.models.samplers.pymc_calls import require_continuous
 
     require_continuous(density, "nutpie")
-    model, names = density.model, list(density.slices)
+    model, names = density.pymc, list(density.slices)
     compiled = compiling(lambda: nutpie.compile_pymc_model(model, var_names=names))
 
     def fit(draws: int, seed: int) -> Draws:
@@ -71,7 +71,9 @@ def _nutpie(adaptation: Any, density: FlatModel, chains: int) -> Refit:
             flat = (each.flatten() if hasattr(each, "flatten") else each for each in columns)
             return np.array([each.to_numpy(zero_copy_only=False) for each in flat])
 
-        values = {n: kept(points, n).reshape(chains, draws, *density.shapes[n]) for n in names}
+        values = {
+            n: kept(points, n).reshape(chains, draws, *density.layout.shapes[n]) for n in names
+        }
         return Draws(values, divergences=int(kept(statistics, "diverging").sum()))
 
     return fit

@@ -29,7 +29,7 @@ def fingerprint(experiment: Experiment) -> str:
     """It changes with the prior, the likelihood, the simulator, and a sampler function's text."""
     quantities, digest = experiment.quantities, hashlib.sha256()
     density = experiment.generative.density
-    logp = experiment.generative.evaluator({"logp": density.logp})
+    logp = experiment.generative.evaluator({"logp": density.logp_graph})
     numbers: list[float] = []
     for truth in experiment.examples[:3]:
         experiment.generative.observe(truth)

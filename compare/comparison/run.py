@@ -21,7 +21,7 @@ from bayestwin.compare.model.check import check_model
 from bayestwin.draws import Draws
 from bayestwin.errors import NoAnswerError
 from bayestwin.models import samplers
-from bayestwin.models.backends.pymc import flat
+from bayestwin.models.backends.pymc.model import PyMCModel, of
 from bayestwin.sources import as_draws
 from bayestwin.verdict import ALPHA, RESOLUTION, Verdict
 
@@ -47,7 +47,7 @@ class Prediction:
 
 
 def compare(
-    model: pm.Model | flat.FlatModel,
+    model: pm.Model | PyMCModel,
     exact: Posterior | None = None,
     *,
     prediction: Prediction | None = None,
@@ -91,7 +91,7 @@ def compare(
         'models'
     """
     seeds = np.random.default_rng(secrets.randbits(63) if seed is None else seed)
-    density, named = flat.of(model), None if sampler is None else samplers.find(sampler)
+    density, named = of(model), None if sampler is None else samplers.find(sampler)
     reference: Any
     if exact is None:
         reference, exact, own, notes = _derived(density, seeds, progress)
@@ -156,7 +156,7 @@ def compare(
 
 
 def _derived(
-    density: flat.FlatModel, seeds: np.random.Generator, progress: OnStage
+    density: PyMCModel, seeds: np.random.Generator, progress: OnStage
 ) -> tuple[ModelReference, Posterior | None, Prediction | None, tuple[str, ...]]:
     """The reference, the exact answer and the predictive that a model gives by itself."""
 
@@ -170,7 +170,7 @@ def _derived(
     reference = ModelReference(density, as_reference(exact))
     progress("simulating the predictive", 0.0)
     try:
-        again = replication.of(density.model, exact, seeds)
+        again = replication.of(density.pymc, exact, seeds)
     except NoAnswerError as reason:
         return reference, exact, None, (f"The predictive was not checked, because {reason}.",)
     return reference, exact, Prediction(again.law, again.draw, again.reference), ()
@@ -204,7 +204,7 @@ def _judge(
     return Run(draws, posterior, future, report)
 
 
-def _smc_evidence(density: flat.FlatModel, seed: int) -> Any:
+def _smc_evidence(density: PyMCModel, seed: int) -> Any:
     smc = samplers.find("smc")
     trace = smc.prepare(density).sample(draws=smc.draws, chains=smc.chains, seed=seed)
     return as_draws(trace).log_evidence

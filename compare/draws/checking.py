@@ -1,6 +1,5 @@
 """`check`, for any kind of reference."""
 
-import sys
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,19 +10,20 @@ from bayestwin.compare.draws.reference import Reference
 from bayestwin.compare.draws.report import Report
 from bayestwin.compare.io.readers.fits import recognised
 from bayestwin.errors import NoAnswerError
+from bayestwin.models.backends import is_model
 from bayestwin.names import NameMap, Subset
 from bayestwin.sources import as_draws
 from bayestwin.verdict import ALPHA, RESOLUTION
 
 if TYPE_CHECKING:
-    from bayestwin.models.backends.pymc.flat import FlatModel
+    from bayestwin.models.backends.pymc.model import PyMCModel
 
 
 @dataclass(frozen=True, eq=False)
 class ModelReference:
     """A PyMC model, with its derived posterior or the reason why it has none."""
 
-    flattened: "FlatModel"
+    flattened: "PyMCModel"
     derived: Reference | None
     refusal: str = ""
 
@@ -66,7 +66,7 @@ def check(
     options: dict[str, Any] = {"names": names, "only": only, "exclude": exclude}
     options["alpha"] = validate.probability(alpha, "alpha")
     options["resolution"] = validate.positive(resolution, "resolution")
-    if _is_model(exact):
+    if is_model(exact):
         as_draws(recognised(draws))  # what are no draws at all is refused before the long part
     prepared = prepare(exact)
     if not isinstance(prepared, ModelReference):
@@ -78,7 +78,7 @@ def check(
             return report
         reason = f"The derived posterior was withdrawn. {report.withdrawn}"
     flattened = prepared.flattened
-    shapes = {name: flattened.shapes[name] for name in flattened.slices}
+    shapes = {name: flattened.layout.shapes[name] for name in flattened.slices}
     layout = replace(flattened.layout, shapes=shapes)
     run = as_draws(recognised(draws, layout, names))
     return unreferenced.check(run, flattened, layout, reason, **options)
@@ -86,19 +86,13 @@ def check(
 
 def prepare(exact: Any) -> Reference | ModelReference:
     """Do once whatever does not depend on the draws. `check` takes the result as `exact`."""
-    if not _is_model(exact):
+    if not is_model(exact):
         return exact if isinstance(exact, ModelReference) else judge.as_reference(exact)
     from bayestwin.compare.derivation import derive
-    from bayestwin.models.backends.pymc import flat
+    from bayestwin.models.backends import as_model
 
-    flattened = flat.of(exact)
+    flattened = as_model(exact)
     try:
         return ModelReference(flattened, judge.as_reference(derive(flattened)))
     except NoAnswerError as refusal:
         return ModelReference(flattened, None, str(refusal))
-
-
-def _is_model(exact: Any) -> bool:
-    """Whoever has a model has imported PyMC, and nobody else should wait for that."""
-    pymc = sys.modules.get("pymc")
-    return pymc is not None and isinstance(getattr(exact, "model", exact), pymc.Model)

@@ -11,7 +11,7 @@ from bayestwin.arrays import Floats
 from bayestwin.compare.model.chart import Chart
 from bayestwin.compare.model.space import Space
 from bayestwin.layout import Layout, MismatchError
-from bayestwin.models.backends.pymc.flat import FlatModel
+from bayestwin.models.backends.pymc.model import PyMCModel
 from bayestwin.names import NameMap, StandIn, match
 
 MAX_STEPS = 80
@@ -30,7 +30,7 @@ class Alignment:
     """
 
     def __init__(
-        self, density: FlatModel, ours: Layout, space: Space, names: NameMap | None
+        self, density: PyMCModel, ours: Layout, space: Space, names: NameMap | None
     ) -> None:
         self._density, self._space = density, space
         free = density.slices
@@ -68,7 +68,7 @@ class Alignment:
     def _search_among_free_values(self) -> None:
         """Transforms know their own inverses, which leaves only the user's functions to invert."""
         density = self._density
-        sizes = [math.prod(density.shapes[name]) for name in density.slices]
+        sizes = [math.prod(density.layout.shapes[name]) for name in density.slices]
         starts = dict(zip(density.slices, np.cumsum([0, *sizes]).tolist(), strict=False))
         every = np.ones(len(self._stand_ins), bool)
         chart = self._chart(self._free_values, starts, every, np.zeros(sum(sizes)))
@@ -78,7 +78,7 @@ class Alignment:
             self._start = np.concatenate([initial[n].ravel() for n in density.slices], dtype=float)
 
     def _free_values(self, points: Floats) -> dict[str, Floats]:
-        shapes = {name: self._density.shapes[name] for name in self._density.slices}
+        shapes = {name: self._density.layout.shapes[name] for name in self._density.slices}
         parts = np.split(points, np.cumsum([*map(math.prod, shapes.values())])[:-1], axis=1)
         pairs = zip(shapes.items(), parts, strict=True)
         return {name: part.reshape(len(points), *shape) for (name, shape), part in pairs}
@@ -96,7 +96,9 @@ class Alignment:
             variable, index = stand_in.inputs[0]
             if stand_in.function or variable not in starts:
                 return -1
-            within = np.ravel_multi_index(index, self._density.shapes[variable]) if index else 0
+            within = (
+                np.ravel_multi_index(index, self._density.layout.shapes[variable]) if index else 0
+            )
             return starts[variable] + int(within)
 
         places = np.array([place(each) for each in self._stand_ins])

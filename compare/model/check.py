@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import pymc as pm
 
     from bayestwin.compare.model.gaps import Meter
-    from bayestwin.models.backends.pymc.flat import FlatModel
+    from bayestwin.models.backends.pymc.model import PyMCModel
 
 # A gap that varies by x nats across the bulk can move the posterior by about x sds. To be worth
 # anything, the check must see well below what draws can.
@@ -32,7 +32,7 @@ NEGLIGIBLE = 30.0  # nats below the lowest point of the bulk
 
 
 def check_model(
-    pymc_model: "pm.Model | FlatModel", exact: Any, *, names: NameMap | None = None
+    pymc_model: "pm.Model | PyMCModel", exact: Any, *, names: NameMap | None = None
 ) -> ModelReport:
     """Compare the density that a sampler sees with the exact one, in its bulk and far from it.
 
@@ -55,9 +55,9 @@ def check_model(
     """
     import pymc as pm  # it takes a second to import, and the rest of `compare` does without it
 
-    from bayestwin.models.backends.pymc.flat import FlatModel
+    from bayestwin.models.backends.pymc.model import PyMCModel
 
-    if not isinstance(pymc_model, pm.Model | FlatModel):
+    if not isinstance(pymc_model, pm.Model | PyMCModel):
         raise InputError(f"check_model needs a pm.Model first, not {type(pymc_model).__name__}.")
     if isinstance(exact, Mapping):
         exact = Distributions(exact)
@@ -77,14 +77,18 @@ def check_model(
             return ModelReport(Verdict.INCONCLUSIVE, f"PyMC cannot give this density: {error}")
 
 
-def _line_up(model: "pm.Model | FlatModel", exact: Posterior, names: NameMap | None) -> "Meter":
+def _line_up(model: "pm.Model | PyMCModel", exact: Posterior, names: NameMap | None) -> "Meter":
     from bayestwin.compare.model import gaps
     from bayestwin.compare.model.alignment import Alignment
-    from bayestwin.models.backends.pymc import flat
+    from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel, imputed
 
     if not getattr(model, "free_RVs", True):
         raise MismatchError("The model has no free variables.")
-    density = flat.without_imputed(model)
+    density = (
+        model
+        if isinstance(model, PyMCModel)
+        else PyMCModel(model, mode=PYTHON, leaving_out=imputed(model))
+    )
     if discrete := [name for name, at in density.slices.items() if density.discrete[at].any()]:
         raise MismatchError(f"The model has discrete free variables: {', '.join(discrete)}.")
     space = Space(exact, gaps.BULK)

@@ -10,7 +10,7 @@ from bayestwin.compare.model.space import LEAST_BULK, Space
 
 if TYPE_CHECKING:
     from bayestwin.compare.model.gaps import Meter
-    from bayestwin.models.backends.pymc.flat import FlatModel
+    from bayestwin.models.backends.pymc.model import PyMCModel
 
 MOST_NAMED = 4
 MARGINALS = (
@@ -19,7 +19,7 @@ MARGINALS = (
 )
 
 
-def wrong_inverse(density: "FlatModel") -> str:
+def wrong_inverse(density: "PyMCModel") -> str:
     """Name a transform whose `forward` does not undo its `backward`, if there is one."""
     if not density.transformed.any():
         return ""
@@ -35,7 +35,7 @@ def wrong_inverse(density: "FlatModel") -> str:
     return ""
 
 
-def wrong_jacobian(density: "FlatModel", bulk: Floats) -> str:
+def wrong_jacobian(density: "PyMCModel", bulk: Floats) -> str:
     """Name a transform that does not stretch volume as much as it claims, if there is one."""
     points, step = bulk[:LEAST_BULK], density.epsilon ** (1 / 3)
     for name, claim in density.log_jacobians.items():

@@ -8,8 +8,8 @@ import numpy as np
 from bayestwin.arrays import Floats
 from bayestwin.compare.model.alignment import Alignment
 from bayestwin.compare.model.space import DEEPEST, LEAST_BULK, Space
-from bayestwin.models.backends.pymc.flat import FlatModel
 from bayestwin.models.backends.pymc.magnitude import magnitudes
+from bayestwin.models.backends.pymc.model import PyMCModel
 
 BULK = 2048  # exact draws; a quarter as many points lie in the tails, and as many far away
 MOST_JACOBIAN_ENTRIES = 2e6
@@ -59,7 +59,7 @@ class Gaps:
 class Meter:
     """Reads both densities at the same points. On a costly model it takes fewer of them."""
 
-    def __init__(self, density: FlatModel, space: Space, alignment: Alignment) -> None:
+    def __init__(self, density: PyMCModel, space: Space, alignment: Alignment) -> None:
         self.density, self.space, self._alignment = density, space, alignment
         [typical] = alignment.locate(space.bulk[:1])
         self._sizes = magnitudes(density, typical if np.isfinite(typical).all() else density.start)
@@ -106,7 +106,7 @@ class Meter:
                 np.where((every % 2)[:, None] * generator.random(some.shape) < 0.5, -some, some),
                 swapped,
                 self.density.start + scatter,
-                self.density.prior_points(count, seed=0),
+                self.density.prior_points(count, np.random.default_rng(0)),
             ]
         )
 
@@ -126,7 +126,7 @@ class Meter:
         parts = np.array_split(
             both, min(1 + len(both) * self._sizes.observations // AT_ONCE, len(both))
         )
-        logps, nudged = np.concatenate([self.density.logps(part) for part in parts]).reshape(2, -1)
+        logps, nudged = np.concatenate([self.density.logp(part) for part in parts]).reshape(2, -1)
         stretch, error = self._alignment.chart.log_stretch(points)
         error += np.abs(nudged - logps)
         sizes = np.abs(logps) + np.abs(stretch)

@@ -9,7 +9,7 @@ from bayestwin.errors import InputError
 if TYPE_CHECKING:
     from bayestwin.analytic.law import Posterior
     from bayestwin.compare.targets.problems import TargetProblem
-    from bayestwin.models.backends.pymc.flat import FlatModel
+    from bayestwin.models.backends.pymc.model import PyMCModel
 
 
 def _ready(name: str, dim: int, problem: str, strains: str) -> Target:
@@ -22,7 +22,7 @@ def _ready(name: str, dim: int, problem: str, strains: str) -> Target:
         found: TargetProblem = getattr(problems, problem)()
         return found
 
-    def solve(density: "FlatModel") -> "Posterior":
+    def solve(density: "PyMCModel") -> "Posterior":
         return closed_form() if (closed_form := built().closed_form) else _derived(density)
 
     return Target(name, dim, strains, lambda: _flattened(built().model), solve)
@@ -94,13 +94,13 @@ def from_model(model: Any, name: str = "the model", *, strains: str = "") -> Tar
     return Target(name, density.dim, strains, lambda: density, lambda density: exact)
 
 
-def _flattened(model: Any) -> "FlatModel":
-    from bayestwin.models.backends.pymc import flat
+def _flattened(model: Any) -> "PyMCModel":
+    from bayestwin.models.backends.pymc.model import of
 
-    return flat.of(model)
+    return of(model)
 
 
-def _derived(density: "FlatModel") -> "Posterior":
+def _derived(density: "PyMCModel") -> "Posterior":
     from bayestwin.compare.derivation import derive
 
     return derive(density)

@@ -17,7 +17,7 @@ from bayestwin.errors import InputError, NoAnswerError
 if TYPE_CHECKING:
     from bayestwin.analytic.law import Posterior
     from bayestwin.compare.draws.report import Report
-    from bayestwin.models.backends.pymc.flat import FlatModel
+    from bayestwin.models.backends.pymc.model import PyMCModel
 
 MOST_STARTS = 100  # tries at a point where the density is finite
 
@@ -46,8 +46,8 @@ class Target:
     name: str
     dim: int
     strains: str
-    _flatten: Callable[[], "FlatModel"] = field(repr=False)
-    _solve: Callable[["FlatModel"], "Posterior"] = field(repr=False)
+    _flatten: Callable[[], "PyMCModel"] = field(repr=False)
+    _solve: Callable[["PyMCModel"], "Posterior"] = field(repr=False)
 
     @cached_property
     def exact(self) -> "Posterior":
@@ -57,7 +57,7 @@ class Target:
     @property
     def model(self) -> Any:
         """The PyMC model that the density comes from."""
-        return self._density.model
+        return self._density.pymc
 
     @cached_property
     def coordinates(self) -> tuple[str, ...]:
@@ -146,7 +146,7 @@ class Target:
         return x
 
     @cached_property
-    def _density(self) -> "FlatModel":
+    def _density(self) -> "PyMCModel":
         return self._flatten()
 
     @cached_property
@@ -158,7 +158,7 @@ class Target:
     @cached_property
     def _uncompiled(self) -> Callable[[Floats], list[Floats]]:
         """For a start, which a sampler on JAX should not wait for Numba to give."""
-        return self._density.batched([self._density.logp])
+        return self._density.batched([self._density.logp_graph])
 
     @cached_property
     def _traced(self) -> Callable[[Any], Any]:

@@ -16,7 +16,7 @@ from bayestwin.models.samplers.prepared import Compile, Engine, Prepared
 if TYPE_CHECKING:
     import pymc as pm
 
-    from bayestwin.models.backends.pymc.flat import FlatModel
+    from bayestwin.models.backends.pymc.model import PyMCModel
 
 
 # Beyond these, NUTS at its defaults needs many times its usual run, or never arrives.
@@ -50,7 +50,7 @@ class Sampler:
     def installed(self) -> bool:
         return self.extra is None or find_spec(self.name) is not None
 
-    def prepare(self, model: "pm.Model | FlatModel", *, refits: bool = False) -> Prepared:
+    def prepare(self, model: "pm.Model | PyMCModel", *, refits: bool = False) -> Prepared:
         """Get ready to draw from `model`.
 
         Args:
@@ -68,19 +68,19 @@ class Sampler:
 # Each of these imports its library only when a model is prepared.
 
 
-def _nutpie(adaptation: str, density: "FlatModel", refits: bool) -> Engine:
+def _nutpie(adaptation: str, density: "PyMCModel", refits: bool) -> Engine:
     from bayestwin.models.samplers import nutpie_nuts
 
     return nutpie_nuts.nuts(adaptation, density, refits)
 
 
-def _laplace(density: "FlatModel", refits: bool) -> Engine:
+def _laplace(density: "PyMCModel", refits: bool) -> Engine:
     from bayestwin.models.samplers import nutpie_nuts
 
     return nutpie_nuts.from_the_peak(density)
 
 
-def _pymc(method: str, density: "FlatModel", refits: bool) -> Engine:
+def _pymc(method: str, density: "PyMCModel", refits: bool) -> Engine:
     from bayestwin.models.samplers import pymc_calls
 
     return pymc_calls.engine(method, density)
@@ -150,14 +150,14 @@ _ALL = (
 SAMPLERS: Mapping[str, Sampler] = MappingProxyType({sampler.name: sampler for sampler in _ALL})
 
 
-def suited(density: "FlatModel") -> tuple[Sampler, str]:
+def suited(density: "PyMCModel") -> tuple[Sampler, str]:
     """The sampler to run if none is named, and the reason if that is not PyMC's default.
 
     The choice rests on the model's density alone, and is made before anything is drawn.
     """
     from bayestwin.optimise import laplace
 
-    if density.discrete.any():
+    if density.pymc.discrete_value_vars:
         return SAMPLERS["pymc"], "the model has discrete variables"
     if (peak := laplace(density)) is None:
         return SAMPLERS["nutpie"], ""

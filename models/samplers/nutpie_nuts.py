@@ -19,7 +19,7 @@ from xarray import DataTree
 from bayestwin.arrays import Floats
 from bayestwin.errors import NoAnswerError
 from bayestwin.models.backends.pymc.cache import compiling
-from bayestwin.models.backends.pymc.flat import FlatModel
+from bayestwin.models.backends.pymc.model import PyMCModel
 from bayestwin.models.samplers import siblings
 from bayestwin.models.samplers.prepared import Engine, Request
 from bayestwin.models.samplers.pymc_calls import labelled, require_continuous
@@ -29,14 +29,14 @@ PATIENCE = 0.1  # seconds between looks at the progress
 MUCH_DATA = 20_000  # observations
 
 
-def nuts(adaptation: str, density: FlatModel, refits: bool) -> Engine:
+def nuts(adaptation: str, density: PyMCModel, refits: bool) -> Engine:
     require_continuous(density, "nutpie")
-    if refits or _observations(density.model) > MUCH_DATA:
-        return _on_its_own_density(adaptation, density.model)
+    if refits or _observations(density.pymc) > MUCH_DATA:
+        return _on_its_own_density(adaptation, density.pymc)
     return _on_the_flat_density(adaptation, density, density.start, None)
 
 
-def from_the_peak(density: FlatModel) -> Engine:
+def from_the_peak(density: PyMCModel) -> Engine:
     """NUTS in coordinates where the Laplace approximation at the density's peak is N(0, I)."""
     require_continuous(density, "nutpie")
     peak = laplace(density)
@@ -69,7 +69,7 @@ def _on_its_own_density(adaptation: str, first: pm.Model) -> Engine:
 
 
 def _on_the_flat_density(
-    adaptation: str, density: FlatModel, centre: Floats, axes: Floats | None
+    adaptation: str, density: PyMCModel, centre: Floats, axes: Floats | None
 ) -> Engine:
     """The sampler moves in z, where x = centre + axes · z, and starts within ±1 as PyMC does."""
 
@@ -78,7 +78,7 @@ def _on_the_flat_density(
 
     def logp(z: Floats) -> tuple[float, Floats]:
         value, gradient = density.logp_and_grad(position(z))
-        return value, gradient if axes is None else gradient @ axes
+        return float(value), gradient if axes is None else gradient @ axes
 
     logp(np.zeros(density.dim))  # it compiles, which is no part of sampling
     target = from_pyfunc(

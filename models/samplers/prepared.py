@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     import pymc as pm
     from xarray import DataTree
 
-    from bayestwin.models.backends.pymc.flat import FlatModel
+    from bayestwin.models.backends.pymc.model import PyMCModel
 
 type OnFraction = Callable[[float], object]
-type Compile = Callable[["FlatModel", bool], "Engine"]  # the second argument is `refits`
+type Compile = Callable[["PyMCModel", bool], "Engine"]  # the second argument is `refits`
 
 # Compiled functions and the warning filters are shared between threads.
 _ONE_AT_A_TIME = threading.RLock()
@@ -61,12 +61,12 @@ class Prepared:
     _dim: int
 
     @classmethod
-    def of(cls, model: "pm.Model | FlatModel", compile: Compile, refits: bool) -> "Prepared":
-        from bayestwin.models.backends.pymc import flat
+    def of(cls, model: "pm.Model | PyMCModel", compile: Compile, refits: bool) -> "Prepared":
+        from bayestwin.models.backends.pymc.model import of
 
         with _ONE_AT_A_TIME, quietly():
-            density = flat.of(model)
-            return cls(density.model, compile, compile(density, refits), density.dim)
+            density = of(model)
+            return cls(density.pymc, compile, compile(density, refits), density.dim)
 
     def with_data(self, sibling: "pm.Model") -> "Prepared":
         """The same sampler for `sibling`. nutpie compiles once for all that differ in `pm.Data`."""

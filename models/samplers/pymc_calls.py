@@ -19,7 +19,7 @@ from pymc.backends.arviz import coords_and_dims_for_inferencedata
 from xarray import DataTree
 
 from bayestwin.errors import InputError, NoAnswerError
-from bayestwin.models.backends.pymc.flat import FlatModel
+from bayestwin.models.backends.pymc.model import PyMCModel
 from bayestwin.models.samplers.prepared import Engine, Request
 
 TUNE = 1000  # PyMC's default, known here only to say how far a run has got
@@ -35,10 +35,10 @@ with open(sys.argv[1], "wb") as file:
 """
 
 
-def engine(method: str, density: FlatModel) -> Engine:
+def engine(method: str, density: PyMCModel) -> Engine:
     """`method` is PyMC's own name for a step method, a NUTS sampler, SMC or a variational fit."""
     if method == "smc":
-        _require_proper_prior(density.model)
+        _require_proper_prior(density.pymc)
         return Engine(lambda model, request: pm.sample_smc(**_options(model, request)))
     if method in ("advi", "fullrank_advi"):
         require_continuous(density, method)
@@ -61,8 +61,8 @@ def labelled(model: pm.Model, values: Any) -> DataTree:
     )
 
 
-def require_continuous(density: FlatModel, sampler: str) -> None:
-    if discrete := [name for name, at in density.slices.items() if density.discrete[at].any()]:
+def require_continuous(density: PyMCModel, sampler: str) -> None:
+    if discrete := [value.name for value in density.pymc.discrete_value_vars]:
         raise InputError(
             f"{sampler} samples only continuous variables, not {', '.join(discrete)}. "
             "The sampler pymc takes both kinds."

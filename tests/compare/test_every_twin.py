@@ -12,7 +12,8 @@ from bayestwin.compare.derivation import derive
 from bayestwin.compare.twins import TWINS
 from bayestwin.draws import Draws
 from bayestwin.models import forecast, samplers
-from bayestwin.models.backends.pymc import flat, script
+from bayestwin.models.backends.pymc import script
+from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
 from tests.compare.stated import CASES, COMBINATIONS, VARIANTS, with_other_data
 from tests.samplers import faults
 
@@ -29,7 +30,7 @@ DENSITIES = CASES | COMBINATIONS | SIMULATED
 def test_the_densities_agree(name):
     model, exact = DENSITIES[name].model(), DENSITIES[name].exact()
     small = name in VARIANTS | COMBINATIONS  # quicker to evaluate than to compile
-    report = assert_model_agrees(flat.of(model, flat.PYTHON) if small else model, exact)
+    report = assert_model_agrees(PyMCModel(model, mode=PYTHON) if small else model, exact)
     assert report.evidence_matches or exact.log_evidence is None
 
 
@@ -45,9 +46,9 @@ def test_an_optimiser_finds_the_mode_and_the_mle(name):
 def test_the_script_that_is_shown_is_the_same_model(name):
     case, found = DENSITIES[name], {"__name__": "pasted"}
     exec(script.of(case.model).text, found)
-    ours, shown = (flat.of(model, flat.PYTHON) for model in (case.model(), found["model"]))
+    ours, shown = (PyMCModel(model, mode=PYTHON) for model in (case.model(), found["model"]))
     point = ours.start[None] + 0.3
-    assert shown.logps(point) == pytest.approx(ours.logps(point))
+    assert shown.logp(point) == pytest.approx(ours.logp(point))
 
 
 @pytest.mark.parametrize(
@@ -114,5 +115,5 @@ def test_a_twin_is_plain_and_stands_alone(case):
     transforms = filter(None, model.rvs_to_transforms.values())
     assert all(type(each).__module__.startswith("pymc.") for each in transforms)
     assert all(rv.name in model.named_vars_to_dims for rv in model.basic_RVs if rv.ndim)
-    starts = (flat.of(each, flat.PYTHON).start for each in (model, with_other_data(case).model()))
+    starts = (PyMCModel(each, mode=PYTHON).start for each in (model, with_other_data(case).model()))
     assert np.array_equal(*starts)

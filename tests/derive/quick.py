@@ -1,7 +1,7 @@
 from bayestwin.compare import derive
-from bayestwin.models.backends.pymc import flat
+from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
 
 
 def derived(model, **options):
     """As `derive`, without the seconds that Numba takes to compile."""
-    return derive(flat.FlatModel(model, mode=flat.PYTHON), **options)
+    return derive(PyMCModel(model, mode=PYTHON), **options)

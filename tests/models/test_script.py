@@ -9,7 +9,8 @@ import pytest
 from bayestwin import priors
 from bayestwin.compare.twins import TWINS
 from bayestwin.compare.twins.twin import Case, Data
-from bayestwin.models.backends.pymc import flat, script
+from bayestwin.models.backends.pymc import script
+from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
 from tests.compare import stated
 
 AWKWARD = 'it\'s "x"\n\\ 身長'
@@ -41,10 +42,10 @@ def model_in(text):
 
 def gap(model, other):
     """The largest relative difference between two models' log densities, at random points."""
-    ours, theirs = (flat.of(each, flat.PYTHON) for each in (model, other))
+    ours, theirs = (PyMCModel(each, mode=PYTHON) for each in (model, other))
     assert ours.slices == theirs.slices
     points = ours.start + np.random.default_rng(0).normal(0, 0.5, (3, ours.dim))
-    return np.abs(theirs.logps(points) / ours.logps(points) - 1).max()
+    return np.abs(theirs.logp(points) / ours.logp(points) - 1).max()
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from bayestwin.compare import check
 from bayestwin.compare.twins import CORE, TWINS
 from bayestwin.errors import InputError
 from bayestwin.models import coin, normal, regression
-from bayestwin.models.backends.pymc import flat
+from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
 from tests.models import awkward
 
 PROBLEMS = awkward.problems()
@@ -21,7 +21,7 @@ COV = np.array([[2.0, 1.0], [1.0, 3.0]])
 
 
 def read(model, shift):
-    density = flat.of(model, flat.PYTHON)
+    density = PyMCModel(model, mode=PYTHON)
     point = density.start + shift
     return density.logp_and_grad(point, jacobian=False)[0], *density.constrain(point).values()
 
@@ -80,7 +80,7 @@ def test_pymcs_tools_work_on_a_twin_with_no_preparation(name):
     with model:
         trace = pm.sample(chains=4, cores=1, **quiet)
         particles = pm.sample_smc(500, chains=2, cores=1, **quiet)
-        with pytensor.config.change_flags(mode=flat.PYTHON):
+        with pytensor.config.change_flags(mode=PYTHON):
             few = trace.isel(draw=slice(20))
             before = pm.sample_prior_predictive(20, random_seed=0).prior_predictive["y"]
             after = pm.sample_posterior_predictive(few, **quiet).posterior_predictive["y"]

@@ -13,7 +13,7 @@ from bayestwin import compare
 from bayestwin.compare import plots
 from bayestwin.models import forecast, samplers
 from bayestwin.models import maximise as optimise
-from bayestwin.models.backends.pymc import flat
+from bayestwin.models.backends.pymc.model import PYTHON
 
 TWINS = [
     import_module(f"bayestwin.models.{path.stem}")
@@ -38,7 +38,7 @@ def test_a_public_call_has_an_example_that_runs(call, tmp_path, monkeypatch):
     names = dict(vars(inspect.getmodule(call)))
     example = doctest.DocTestParser().get_doctest(call.__doc__, names, call.__name__, None, 0)
     flags = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
-    with pytensor.config.change_flags(mode=flat.PYTHON):
+    with pytensor.config.change_flags(mode=PYTHON):
         result = doctest.DocTestRunner(optionflags=flags).run(example)
     assert example.examples
     assert not any(each.options.get(doctest.SKIP) for each in example.examples)

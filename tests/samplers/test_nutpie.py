@@ -8,7 +8,7 @@ from bayestwin.analytic import regression
 from bayestwin.compare import assert_agrees
 from bayestwin.models import regression as regression_twin
 from bayestwin.models import samplers
-from bayestwin.models.backends.pymc import flat
+from bayestwin.models.backends import as_model
 from tests.models import awkward
 from tests.samplers import target
 
@@ -53,7 +53,7 @@ def test_ctrl_c_ends_a_long_run_with_no_partial_trace(name):
 )
 def test_awkward_data_is_met_by_a_tuned_sampler_chosen_from_the_density(problem, name):
     arguments = awkward.problems()[problem]
-    density = flat.of(regression_twin.model(**arguments))
+    density = as_model(regression_twin.model(**arguments))
     sampler, reason = samplers.suited(density)
     assert (sampler.name, bool(reason)) == (name, name != "nutpie")
     prepared = sampler.prepare(density)

@@ -12,7 +12,7 @@ from scipy import stats
 
 from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.models import samplers
-from bayestwin.models.backends.pymc.flat import PYTHON
+from bayestwin.models.backends.pymc.model import PYTHON
 from bayestwin.sources import as_draws
 from tests.samplers import target
 

@@ -10,7 +10,7 @@ from scipy import stats
 
 from bayestwin.compare import check_kernel, targets
 from bayestwin.errors import InputError
-from bayestwin.models.backends.pymc import flat
+from bayestwin.models.backends import as_model
 from benchmarks import kernels
 
 every_target = pytest.mark.parametrize("target", targets.ALL, ids=lambda target: target.name)
@@ -33,8 +33,8 @@ def test_listing_them_imports_neither_pymc_nor_scipy():
 @every_target
 def test_the_draws_and_the_density_belong_together(target):
     """Under the density, with s its gradient, E[s] = 0 and E[s (x − c)] = −1. A Jacobian shows."""
-    density = flat.of(target.model)  # the same graph, without seconds of compiling for each
-    stable = rewrite_pregrad(density.logp)
+    density = as_model(target.model)  # the same graph, without seconds of compiling for each
+    stable = rewrite_pregrad(density.logp_graph)
     xs = target.sample(400 if target.name == "covariance" else 3000, seed=1)
     (slopes,) = density.batched([pytensor.grad(stable, density.vector)])(xs)
     assert xs.shape[1] == target.dim == len(target.coordinates)

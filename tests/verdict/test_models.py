@@ -15,7 +15,7 @@ from bayestwin.compare.draws import checking
 from bayestwin.compare.draws.derived import DerivedReference
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError, NoAnswerError
-from bayestwin.models.backends.pymc import flat
+from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
 from benchmarks import chains
 
 surely = partial(check, alpha=1e-6)
@@ -99,7 +99,7 @@ def test_draws_in_a_mode_that_the_search_missed_withdraw_the_reference():
 def test_a_model_out_of_reach_gets_the_identities_and_the_reason():
     with pm.Model() as wide:
         pm.Gamma("rate", 5, 2, shape=1500)
-    prepared = checking.prepare(flat.of(wide, flat.PYTHON))
+    prepared = checking.prepare(PyMCModel(wide, mode=PYTHON))
     rate = np.random.default_rng(0).gamma(5, 1 / 2, (4, 300, 1500))
     only = ["rate[3]", "rate[4]"]
     report = surely({"rate": rate}, prepared, only=only)

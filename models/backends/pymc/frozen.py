@@ -14,12 +14,12 @@ from pytensor.graph.traversal import ancestors
 
 from bayestwin.arrays import Floats
 from bayestwin.models.backends.pymc.cache import compiling
-from bayestwin.models.backends.pymc.flat import FlatModel
+from bayestwin.models.backends.pymc.model import PyMCModel
 
 type OfRows = Callable[[Floats], tuple[Floats, Floats]]
 
 
-def by_numba(density: FlatModel) -> OfRows:
+def by_numba(density: PyMCModel) -> OfRows:
     """The log density and its gradient at rows `(n, dim)`. NaN where a matrix is singular.
 
     It loops over the graph of one point. A vectorised graph can take a minute to compile.
@@ -56,7 +56,7 @@ def by_numba(density: FlatModel) -> OfRows:
     return evaluate
 
 
-def by_jax(density: FlatModel) -> Callable[[Any], Any]:
+def by_jax(density: PyMCModel) -> Callable[[Any], Any]:
     """The log density of JAX arrays shaped `(..., dim)`."""
     import jax
 
@@ -72,7 +72,9 @@ def by_jax(density: FlatModel) -> Callable[[Any], Any]:
     return many
 
 
-def _logp(density: FlatModel) -> Any:
-    shared = (each for each in ancestors([density.logp]) if isinstance(each, SharedVariable))
+def _logp(density: PyMCModel) -> Any:
+    shared = (each for each in ancestors([density.logp_graph]) if isinstance(each, SharedVariable))
     fixed: dict[Any, Any] = {each: each.type.filter_variable(each.get_value()) for each in shared}
-    return rewrite_pregrad(graph_replace(density.logp, fixed) if fixed else density.logp)
+    return rewrite_pregrad(
+        graph_replace(density.logp_graph, fixed) if fixed else density.logp_graph
+    )

@@ -1,6 +1,6 @@
 """A PyMC model run forwards: draws of its parameters and data, and room to put those data in."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -9,17 +9,16 @@ import cloudpickle
 import numpy as np
 import pymc as pm
 import pytensor
-from pymc.distributions.transforms import _default_transform
-from pymc.pytensorf import collect_default_updates
-from pytensor.graph.traversal import ancestors, walk
-from pytensor.tensor.shape import Shape, Shape_i
+from pytensor.graph.traversal import ancestors
 from pytensor.xtensor.type import XTensorType, as_xtensor
 
 from bayestwin.arrays import Floats, Shapes, Values
 from bayestwin.errors import NoAnswerError
-from bayestwin.models.backends.pymc import flat
+from bayestwin.models.backends.pymc.graphs import read_by
+from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
+from bayestwin.models.backends.pymc.priors import Arrays, default_transform, drawing
 
-type Arrays = dict[str, Any]
+__all__ = ["Arrays", "GenerativeModel"]
 
 MOST_REJECTIONS = 5_000
 
@@ -35,25 +34,25 @@ class GenerativeModel:
     def __init__(self, model: pm.Model) -> None:
         self.model: pm.Model = cloudpickle.loads(cloudpickle.dumps(model))
         self._slots = {data.name: [data] for data in self.model.data_vars}
-        read = set(_read_by([*self.model.basic_RVs, *self.model.potentials]))
+        read = set(read_by([*self.model.basic_RVs, *self.model.potentials]))
         for rv in self.model.observed_RVs:
             self._slots[rv.name] = _make_swappable(self.model, rv, read)
-        self.density = flat.of(self.model)
+        self.density = PyMCModel(self.model, leaving_out=(), live=True)
 
     @cached_property
     def shapes(self) -> Shapes:
         """Of all that a simulation may give: free and observed variables, and `pm.Data`."""
         held = {name: np.shape(slots[0].get_value()) for name, slots in self._slots.items()}
-        return {name: self.density.shapes[name] for name in self.density.slices} | held
+        return {name: self.density.layout.shapes[name] for name in self.density.slices} | held
 
     def draw(self, rng: np.random.Generator) -> Arrays:
         """One draw of the free and the observed variables together, from the model's own prior."""
         if not self._constrained:
-            return self._joint(rng)
+            return self._joint(rng, {})
         # A transform such as `ordered` cuts the prior down, but PyMC's draws take no notice of it.
         for _ in range(MOST_REJECTIONS):
             with suppress(ValueError):  # outside the constraint, the data may have no distribution
-                values = self._joint(rng)
+                values = self._joint(rng, {})
                 back = self.density.constrain(self.density.unconstrain(values))
                 if all(np.allclose(back[name], values[name]) for name in self._constrained):
                     return values
@@ -64,7 +63,7 @@ class GenerativeModel:
 
     def replicate(self, values: Values, rng: np.random.Generator) -> Arrays:
         """New observations, given these values of the free variables."""
-        return self._given(rng, *(np.asarray(values[v.name], v.dtype) for v in self.model.free_RVs))
+        return self._given(rng, values)
 
     @property
     def can_replicate(self) -> bool:
@@ -111,35 +110,22 @@ class GenerativeModel:
             rv.name
             for rv in self.model.free_RVs
             if (transform := self.model.rvs_to_transforms[rv]) is not None
-            and type(transform) is not type(_default_transform(rv.owner.op, rv))
+            and type(transform) is not type(default_transform(rv))
         ]
 
     @cached_property
     def _joint(self) -> Callable[..., Arrays]:
-        return _drawing([], self.model.basic_RVs)
+        return drawing([], self.model.basic_RVs)
 
     @cached_property
     def _given(self) -> Callable[..., Arrays]:
-        return _drawing(self.model.free_RVs, self.model.observed_RVs)
-
-
-def _drawing(given: Sequence[Any], wanted: Sequence[Any]) -> Callable[..., Arrays]:
-    function = pm.compile(list(given), list(wanted), mode=flat.PYTHON, on_unused_input="ignore")
-    streams = list(collect_default_updates(inputs=given, outputs=wanted))
-
-    def draw(rng: np.random.Generator, *values: Any) -> Arrays:
-        for stream, child in zip(streams, rng.spawn(len(streams)), strict=True):
-            stream.set_value(child, borrow=True)
-        with np.errstate(all="ignore"):
-            return {rv.name: array for rv, array in zip(wanted, function(*values), strict=True)}
-
-    return draw
+        return drawing(self.model.free_RVs, self.model.observed_RVs)
 
 
 def _make_swappable(model: pm.Model, rv: Any, read: set[Any]) -> list[Any]:
     """Give `rv` data of its own. Returns that, and the author's `pm.Data` if it should follow."""
     old = model.rvs_to_values[rv]
-    array = np.asarray(old.eval(mode=flat.PYTHON), rv.dtype)
+    array = np.asarray(old.eval(mode=PYTHON), rv.dtype)
     slot = pytensor.shared(array, name=f"{rv.name}_simulated__", shape=array.shape)
     model.register_data_var(slot)
     new = as_xtensor(slot, dims=old.dims) if isinstance(old.type, XTensorType) else slot
@@ -150,13 +136,3 @@ def _make_swappable(model: pm.Model, rv: Any, read: set[Any]) -> list[Any]:
     # as in an autoregression, stay as they are: the density conditions on them.
     named: list[Any] = [each for each in ancestors([old]) if each in set(model.data_vars) - read]
     return [slot, *(data for data in named if np.array_equal(data.get_value(), array))]
-
-
-def _read_by(graphs: Sequence[Any]) -> Iterator[Any]:
-    """The variables on whose values, and not just whose shapes, the graphs depend."""
-
-    def parents(variable: Any) -> Any:
-        node = variable.owner
-        return node.inputs if node and not isinstance(node.op, Shape | Shape_i) else None
-
-    return iter(walk(graphs, parents))

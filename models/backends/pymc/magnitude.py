@@ -12,8 +12,8 @@ from pytensor.tensor.elemwise import DimShuffle
 from pytensor.tensor.math import Sum
 
 from bayestwin.arrays import Floats
-from bayestwin.models.backends.pymc.flat import PYTHON, FlatModel
-from bayestwin.models.backends.pymc.precision import computes_in_single
+from bayestwin.models.backends.pymc.graphs import computes_in_single
+from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
 
 
 class Magnitudes(NamedTuple):
@@ -32,14 +32,14 @@ class Magnitudes(NamedTuple):
     observations: int
 
 
-def magnitudes(density: FlatModel, x: Floats) -> Magnitudes:
-    model = density.model
+def magnitudes(density: PyMCModel, x: Floats) -> Magnitudes:
+    model = density.pymc
     free = [model[name] for name in density.slices]
     priors = model.logp(vars=free) if computes_in_single(free) else pt.constant(0.0)
     priors, *observed = density.of_vector(
         [priors, *(model.rvs_to_values[rv] for rv in model.observed_RVs)]
     )
-    outputs = [_unsigned(density.logp), _unsigned(priors), *observed]
+    outputs = [_unsigned(density.logp_graph), _unsigned(priors), *observed]
     function = pm.compile([density.vector], outputs, mode=PYTHON, on_unused_input="ignore")
     terms, single, *arrays = function(x)
     largest = max((float(np.abs(a).max(initial=0)) for a in arrays), default=0.0)

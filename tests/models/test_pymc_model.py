@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 
@@ -10,14 +11,15 @@ import pytest
 import xarray as xr
 from scipy import special, stats
 
-from bayestwin.models.backends.pymc import flat
+from bayestwin.models.backends import as_model
+from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
 
 Y = np.array([0.3, 2.1, -0.4])
 
 
 @pytest.fixture(autouse=True)
 def _without_compiling():
-    with pytensor.config.change_flags(mode=flat.PYTHON):
+    with pytensor.config.change_flags(mode=PYTHON):
         yield
 
 
@@ -47,7 +49,7 @@ def by_scipy(x):
 
 @pytest.mark.parametrize("build", [plain, with_dims])
 def test_the_density_and_its_gradient_with_and_without_the_jacobian(build):
-    density, x = flat.of(build()), np.array([0.4, -1, 0.5, 2])
+    density, x = as_model(build()), np.array([0.4, -1, 0.5, 2])
     slope = np.array([(by_scipy(x + h) - by_scipy(x - h)) / 2e-6 for h in 1e-6 * np.eye(4)])
     for jacobian in (False, True):
         value, gradient = density.logp_and_grad(x, jacobian)
@@ -67,7 +69,7 @@ def test_simplexes_moving_bounds_counts_and_constants():
         pm.Uniform("below", 0, top)
         pm.Poisson("count", top)
         pm.Deterministic("constant", 2 * pm.Data("data", Y))
-    density = flat.of(model)
+    density = as_model(model)
     points = np.array([[0.1, -0.3, 0.5, 1.2, 4], [1, 2, -1, 0, 0]])
     values = density.constrain(points)
     assert density.discrete.tolist() == [False] * 4 + [True]
@@ -80,14 +82,14 @@ def test_simplexes_moving_bounds_counts_and_constants():
 def test_constants_in_single_precision_cost_no_digits():
     with pm.Model() as model:
         pm.Potential("term", pm.Flat("x") + pytensor.tensor.gammaln(np.float32(4.5)))
-    value, _ = flat.of(model).logp_and_grad(np.zeros(1))
+    value, _ = as_model(model).logp_and_grad(np.zeros(1))
     assert value == pytest.approx(special.gammaln(4.5), abs=1e-14)
 
 
 def test_a_point_with_an_impossible_parameter_spoils_no_other():
     with pm.Model() as model:
         pm.Normal("y", 0, pm.Normal("scale", 1, 2), observed=0.3)
-    found = flat.of(model, flat.PYTHON).logps(np.array([[2.0], [-1.0]]))
+    found = PyMCModel(model, mode=PYTHON).logp(np.array([[2.0], [-1.0]]))
     assert found == pytest.approx(
         [stats.norm(1, 2).logpdf(2) + stats.norm(0, 2).logpdf(0.3), -np.inf]
     )
@@ -96,10 +98,11 @@ def test_a_point_with_an_impossible_parameter_spoils_no_other():
 def test_a_damaged_compile_cache_is_rebuilt(tmp_path):
     script = """
 import pymc as pm
-from bayestwin.models.backends.pymc import flat
+from bayestwin.models.backends.pymc.model import PYTHON
+from bayestwin.models.backends import as_model
 with pm.Model() as model:
     pm.Normal("x")
-density = flat.of(model)
+density = as_model(model)
 print(round(density.logp_and_grad(density.start + 1)[0], 4))
 """
     environment = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={tmp_path}"}
@@ -124,3 +127,54 @@ def test_a_compile_cache_that_cannot_be_made_is_named(tmp_path):
     )
     assert (done.returncode, f"{tmp_path}/file/cache" in done.stderr) == (2, True), done.stderr
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("build", [plain, with_dims])
+def test_it_keeps_its_data_and_survives_pickling(build):
+    model, x = build(), np.array([0.4, -1, 0.5, 2])
+    density = as_model(model)
+    pm.set_data({"data": Y + 5}, model=model)
+    for each in (density, pickle.loads(pickle.dumps(density))):
+        assert each.logp(x, jacobian=False) == pytest.approx(by_scipy(x))
+        assert each.logp_and_grad(x, jacobian=False)[0] == pytest.approx(by_scipy(x))
+        assert each.data["y"].tolist() == each.data["data"].tolist() == Y.tolist()
+        terms = each.terms(x)
+        assert terms["y"] == pytest.approx(stats.norm(x[1:], np.exp(x[0])).logpdf(Y).sum())
+        assert sum(terms.values()) == pytest.approx(by_scipy(x))
+        assert each.prior_points(5, np.random.default_rng(0)).shape == (5, 4)
+
+
+def test_the_bounds_of_each_entry():
+    with pm.Model() as model:
+        pm.DiscreteUniform("day", 3, pm.Data("last", 40))
+        pm.Categorical("kind", pm.Dirichlet("probs", [1, 1, 1]))
+        pm.Binomial("some", [4, 7], 0.5)
+        pm.Binomial("of_unknown", pm.Poisson("total", 3), 0.5)
+        pm.Truncated("few", pm.Poisson.dist(3), lower=1, upper=9)
+        pm.Beta("share", 2, 2, default_transform=None)
+        pm.Uniform("within", -2, 5, default_transform=None)
+        pm.VonMises("angle", 0, 1)
+    density, inf = as_model(model), np.inf
+    assert dict(zip(density.coordinates, density.bounds.T.tolist(), strict=True)) == {
+        "day": [3, 40],
+        "probs[0]": [-inf, inf],
+        "probs[1]": [-inf, inf],
+        "kind": [0, 2],
+        "some[0]": [0, 4],
+        "some[1]": [0, 7],
+        "total": [0, inf],
+        "of_unknown": [0, inf],
+        "few": [1, 9],
+        "share": [0, 1],
+        "within": [-2, 5],
+        "angle": [-np.pi, np.pi],
+    }
+    assert density.listed(np.flatnonzero(density.periodic)) == "angle"
+
+
+def test_a_variable_that_cannot_be_drawn_stays_at_its_start():
+    with pm.Model() as model:
+        pm.Normal("near", pm.Flat("centre", initval=50), 2)
+    centre, near = as_model(model).prior_points(200, np.random.default_rng(0)).T
+    assert set(centre) == {50}
+    assert stats.kstest(near, stats.norm(50, 2).cdf).pvalue > 1e-6

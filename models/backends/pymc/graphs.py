@@ -1,0 +1,88 @@
+"""Questions about PyTensor graphs, and rewrites of them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pymc.pytensorf import find_rng_nodes
+from pytensor import config
+from pytensor.compile import SharedVariable
+from pytensor.graph import rewrite_graph
+from pytensor.graph.traversal import ancestors, toposort, walk
+from pytensor.scalar.basic import Cast
+from pytensor.tensor.elemwise import DimShuffle, Elemwise
+from pytensor.tensor.shape import Shape, Shape_i
+from pytensor.xtensor.type import XTensorType, as_xtensor
+
+
+def shared_data(graphs: Sequence[Any]) -> list[Any]:
+    """The arrays in the graphs that `pm.set_data` and its like can change."""
+    shared = (each for each in ancestors(graphs) if isinstance(each, SharedVariable))
+    return [each for each in shared if hasattr(each.type, "dtype")]
+
+
+def is_random(graph: Any) -> bool:
+    return bool(find_rng_nodes([graph]))
+
+
+def read_by(graphs: Sequence[Any]) -> Iterator[Any]:
+    """The variables on whose values, and not just whose shapes, the graphs depend."""
+
+    def parents(variable: Any) -> Any:
+        node = variable.owner
+        return node.inputs if node and not isinstance(node.op, Shape | Shape_i) else None
+
+    return iter(walk(graphs, parents))
+
+
+def has_dims(variable: Any) -> bool:
+    return isinstance(variable.type, XTensorType)
+
+
+def like(variable: Any, array: Any) -> Any:
+    """`array` with the type of `variable`, which under `pymc.dims` has named dimensions."""
+    array = array.astype(variable.dtype)
+    return as_xtensor(array, dims=variable.dims) if has_dims(variable) else array
+
+
+def plain(graphs: Sequence[Any]) -> list[Any]:
+    """The same graphs with no named dimensions anywhere in them."""
+    tensors = [graph.values if has_dims(graph) else graph for graph in graphs]
+    if not any(map(has_dims, ancestors(tensors))):
+        return tensors
+    lowered: Any = rewrite_graph(tensors, include=("lower_xtensor",))
+    # The next rewrite clears what is left of the dims, and also folds constants.
+    exact = lowered if config.floatX == "float32" else [in_double(graph) for graph in lowered]
+    cleared: Any = rewrite_graph(exact, include=("lower_xtensor", "canonicalize"))
+    return list(cleared)
+
+
+def computes_in_single(graphs: Any) -> bool:
+    return any(variable.owner and _is_narrow(variable) for variable in ancestors(graphs))
+
+
+def in_double(graph: Any) -> Any:
+    """Work out in double precision the constants that PyTensor would work out in single.
+
+    It stores a number such as 2.0 in the smallest type that holds it, and before PyMC 6.5 a
+    normalising constant such as log Γ(2.0) was then computed in that type, to seven digits.
+    """
+    if not computes_in_single([graph]):
+        return graph
+    new: dict[Any, Any] = {}
+    for node in toposort([graph]):
+        inputs = [new.get(each, each) for each in node.inputs]
+        is_arithmetic = isinstance(node.op, Elemwise) and not isinstance(node.op.scalar_op, Cast)
+        if is_arithmetic and _is_narrow(node.outputs[0]):
+            inputs = [each.astype("float64") for each in inputs]
+        elif not isinstance(node.op, Elemwise | DimShuffle):
+            pairs = zip(inputs, node.inputs, strict=True)
+            inputs = [
+                each.astype(old.type.dtype) if _is_narrow(old) else each for each, old in pairs
+            ]
+        if any(each is not old for each, old in zip(inputs, node.inputs, strict=True)):
+            new.update(zip(node.outputs, node.op.make_node(*inputs).outputs, strict=True))
+    return new.get(graph, graph)
+
+
+def _is_narrow(variable: Any) -> bool:
+    return getattr(variable, "dtype", None) in ("float16", "float32")

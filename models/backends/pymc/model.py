@@ -1,0 +1,285 @@
+"""A PyMC model as a log density of one flat vector: the sampler's own view of it."""
+
+import math
+import pickle
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pymc.distributions import transforms
+from pymc.pytensorf import rewrite_pregrad
+from pytensor.compile.mode import Mode
+from pytensor.graph import graph_replace
+from pytensor.graph.traversal import ancestors
+
+from bayestwin.arrays import Booleans, Floats, Values
+from bayestwin.errors import InputError
+from bayestwin.layout import Layout
+from bayestwin.model import Model, end_to_end
+from bayestwin.models.backends.pymc import functions, graphs, priors
+from bayestwin.models.backends.pymc.functions import PYTHON, OfRows
+
+__all__ = ["PYTHON", "PyMCModel", "imputed", "of"]
+
+MOST_NUMBERS = 2_000_000  # in one array of a vectorised graph
+
+
+class PyMCModel(Model):
+    """The model's free variables, as PyMC transforms them, laid end to end.
+
+    Each function is compiled when it is first used, so hand one object to all who need it.
+
+    Args:
+        pymc: the model. A later `pm.set_data` changes no result here, unless `live` is true.
+        mode: that of `logp_and_grad`. `PYTHON` is quicker for up to some thousands of calls.
+        leaving_out: free variables that nothing depends on, to drop with their own terms. The
+            default is the imputed counts, which would otherwise have to be enumerated.
+
+    Attributes:
+        vector: the symbolic vector, of which `of_vector` makes graphs.
+    """
+
+    def __init__(
+        self,
+        pymc: pm.Model,
+        *,
+        mode: Mode | None = None,
+        leaving_out: Collection[Any] | None = None,
+        live: bool = False,
+    ) -> None:
+        if leaving_out is None:
+            counts = [rv for rv in imputed(pymc) if not rv.dtype.startswith("float")]
+            leaving_out = counts if len(counts) < len(pymc.free_RVs) else []
+        self.pymc, self.mode = pymc, mode
+        self._left_out = set(leaving_out)
+        self.left_out = {rv.name: "it is imputed" for rv in leaving_out}
+        self._free = [rv for rv in pymc.free_RVs if rv not in self._left_out]
+        if not self._free:
+            raise InputError("The model has no free variables.")
+        self._observed = list(pymc.observed_RVs)
+        self._factors = [*self._free, *self._observed, *pymc.potentials]
+        self._deterministics = list(pymc.deterministics)
+        self._labels = dict(pymc.named_vars_to_dims), dict(pymc.coords)
+        held = [*pymc.named_vars.values(), *pymc.rvs_to_values.values()]
+        self._copies = {} if live else {each: _copy(each) for each in graphs.shared_data(held)}
+
+        values = [pymc.rvs_to_values[rv] for rv in self._free]
+        initial = pymc.initial_point(random_seed=0)
+        parts = [np.asarray(initial[value.name]) for value in values]
+        self.start = np.concatenate([part.ravel() for part in parts], dtype=float)
+        self.slices = end_to_end({rv.name: p.size for rv, p in zip(self._free, parts, strict=True)})
+        if any(part.dtype == np.float32 for part in parts):
+            self.epsilon = float(np.finfo(np.float32).eps)
+        self.vector = pt.tensor("x", dtype="float64", shape=(self.dim,))
+        self._pieces = {
+            value: graphs.like(value, self.vector[place].reshape(part.shape))
+            for value, place, part in zip(values, self.slices.values(), parts, strict=True)
+        }
+
+    def __getstate__(self) -> bytes:
+        """All that is cached is built again on use. A model may hold lambdas, hence cloudpickle."""
+        cached = {n for n, v in vars(PyMCModel).items() if isinstance(v, cached_property)}
+        return bytes(cloudpickle.dumps({n: v for n, v in vars(self).items() if n not in cached}))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(state))
+
+    # The graphs.
+
+    def of_vector(self, outputs: Sequence[Any]) -> list[Any]:
+        """Graphs of the model's value variables, as plain tensors that depend on `vector`."""
+        return graphs.plain(graph_replace(list(outputs), self._pieces | self._copies, strict=False))
+
+    def batched(self, outputs: Sequence[Any]) -> Callable[[Floats], list[Floats]]:
+        """Graphs of `vector`, as a function of any number of points, shaped `(..., dim)`."""
+        return functions.batched(self.vector, outputs)
+
+    @cached_property
+    def variables(self) -> Mapping[str, Any]:
+        """The free variables and the Deterministics, as graphs of `vector`."""
+        known = (v for v in self._deterministics if self._left_out.isdisjoint(ancestors([v])))
+        wanted = [*self._free, *known]
+        outputs = self.of_vector(self.pymc.replace_rvs_by_values(wanted))
+        return {variable.name: graph for variable, graph in zip(wanted, outputs, strict=True)}
+
+    @cached_property
+    def logp_graph(self) -> Any:
+        """The log density, Jacobian included, as a graph of `vector`."""
+        return self._precise(self.of_vector([self.pymc.logp(vars=self._factors)])[0])
+
+    @cached_property
+    def log_jacobians(self) -> Mapping[str, Any]:
+        """What each transformed variable claims for its Jacobian, as a graph of `vector`."""
+        pymc = self.pymc
+        terms = {
+            rv.name: transform.log_jac_det(pymc.rvs_to_values[rv], *rv.owner.inputs)
+            for rv in self._free
+            if (transform := pymc.rvs_to_transforms[rv]) is not None
+        }
+        outputs = self.of_vector(pymc.replace_rvs_by_values([*terms.values()])) if terms else []
+        return {name: graph.sum() for name, graph in zip(terms, outputs, strict=True)}
+
+    def _precise(self, graph: Any) -> Any:
+        return graphs.in_double(graph) if self.epsilon == np.finfo(float).eps else graph
+
+    # The model interface.
+
+    @cached_property
+    def layout(self) -> Layout:  # type: ignore[override]
+        values = self._constrain(self.start[None], tuple(self.variables))
+        return Layout({name: value.shape[1:] for name, value in values.items()}, *self._labels)
+
+    @cached_property
+    def normalised(self) -> bool:  # type: ignore[override]
+        return priors.is_normalised(self.pymc)
+
+    @cached_property
+    def discrete(self) -> Booleans:
+        return self._marked(lambda rv: not rv.dtype.startswith("float"))
+
+    @cached_property
+    def transformed(self) -> Booleans:
+        return self._marked(lambda rv: self.pymc.rvs_to_transforms[rv] is not None)
+
+    @cached_property
+    def periodic(self) -> Booleans:
+        circular = type(transforms.circular)
+        return self._marked(lambda rv: isinstance(self.pymc.rvs_to_transforms[rv], circular))
+
+    @cached_property
+    def bounds(self) -> Floats:
+        bounds = np.where(self.periodic, np.pi, np.inf) * [[-1], [1]]
+        for rv in self._free:
+            if self.pymc.rvs_to_transforms[rv] is not None:
+                continue
+            for side, end in enumerate(priors.support(rv)):
+                [graph] = self.of_vector(self.pymc.replace_rvs_by_values([pt.as_tensor(end)]))
+                if self.vector not in graphs.read_by([graph]):  # a bound that moves is none
+                    [value] = self.batched([graph])(self.start)
+                    value = np.broadcast_to(value, self.layout.shapes[rv.name])
+                    bounds[side, self.slices[rv.name]] = value.ravel()
+        return bounds
+
+    @cached_property
+    def data(self) -> Mapping[str, Floats]:
+        named = {each.name: each for each in self.pymc.data_vars}
+        named |= {rv.name: self.pymc.rvs_to_values[rv] for rv in self._observed}
+        fixed = {name: each for name, each in named.items() if not graphs.is_random(each)}
+        arrays = self.batched(self.of_vector([*fixed.values()]))(self.start) if fixed else []
+        return dict(zip(fixed, arrays, strict=True))
+
+    def _logp_and_grad(self, rows: Floats, jacobian: bool) -> tuple[Floats, Floats]:
+        return self._density(rows, jacobian)
+
+    def logp(self, points: Floats, jacobian: bool = True) -> Floats:
+        """It needs no gradient, and waits for no compiler."""
+        if "_density" in vars(self) and self.mode is not PYTHON:
+            return super().logp(points, jacobian)
+        logp, log_jacobian = self._in_batches(self._logp, points)
+        logp = logp.astype(float) if jacobian else logp - log_jacobian
+        return np.where(np.isfinite(points).all(axis=-1), logp, np.nan)
+
+    def terms(self, points: Floats) -> dict[str, Floats]:
+        names = [factor.name for factor in self._factors]
+        return dict(zip(names, self._in_batches(self._terms, points), strict=True))
+
+    def _constrain(self, rows: Floats, names: tuple[str, ...]) -> Mapping[str, Floats]:
+        """Just these variables, since a Deterministic may be as long as the data."""
+        if names not in self._constrainers:
+            self._constrainers[names] = self.batched([self.variables[name] for name in names])
+        return dict(zip(names, self._constrainers[names](rows), strict=True))
+
+    def unconstrain(self, values: Values) -> Floats:
+        shapes, first = self.layout.shapes, self.free[0]
+        lead = np.shape(values[first])[: np.ndim(values[first]) - len(shapes[first])]
+        rows = [np.reshape(values[name], (*lead, math.prod(shapes[name]))) for name in self.free]
+        return self._unconstrain(np.concatenate(rows, axis=-1, dtype=float))[0]
+
+    def prior_points(self, count: int, rng: np.random.Generator) -> Floats:
+        start = self.constrain(self.start, self.free)
+        drawn = priors.draws(self._free, start, self._copies, count, rng)
+        if not drawn:
+            return np.empty((0, self.dim))
+        points = self.unconstrain({name: np.array([d[name] for d in drawn]) for name in self.free})
+        return points[np.isfinite(points).all(axis=1)]
+
+    def _marked(self, test: Callable[[Any], bool]) -> Booleans:
+        sizes = [place.stop - place.start for place in self.slices.values()]
+        return np.repeat([test(rv) for rv in self._free], sizes)
+
+    def _in_batches(self, function: OfRows, points: Floats) -> list[Floats]:
+        """A vectorised graph holds a number for each point and each row of data."""
+        rows = np.asarray(points, float).reshape(-1, self.dim)
+        size = max(MOST_NUMBERS // (self.dim + sum(map(np.size, self.data.values()))), 1)
+        parts = [function(rows[at : at + size]) for at in range(0, max(len(rows), 1), size)]
+        lead = np.shape(points)[:-1]
+        joined = map(np.concatenate, zip(*parts, strict=True))
+        return [array.reshape(lead + array.shape[1:]) for array in joined]
+
+    # The compiled functions.
+
+    @cached_property
+    def _log_jacobian(self) -> Any:
+        return sum(self.log_jacobians.values(), pt.constant(0.0, dtype="float64"))
+
+    @cached_property
+    def _density(self) -> Callable[[Floats, bool], tuple[Floats, Floats]]:
+        return functions.density(
+            self.vector, self.logp_graph, self._log_jacobian, self.start, self.mode
+        )
+
+    @cached_property
+    def _logp(self) -> OfRows:
+        return self.batched([rewrite_pregrad(self.logp_graph), self._log_jacobian])
+
+    @cached_property
+    def _terms(self) -> OfRows:
+        terms = self.of_vector(self.pymc.logp(vars=self._factors, jacobian=False, sum=False))
+        return self.batched([rewrite_pregrad(self._precise(term.sum())) for term in terms])
+
+    @cached_property
+    def _constrainers(self) -> dict[tuple[str, ...], OfRows]:
+        return {}
+
+    @cached_property
+    def _unconstrain(self) -> OfRows:
+        shapes = self.layout.shapes
+        places = end_to_end({name: math.prod(shapes[name]) for name in self.free})
+        row = pt.tensor("values", dtype="float64", shape=(places[self.free[-1]].stop,))
+        given = {
+            rv: graphs.like(rv, row[places[rv.name]].reshape(shapes[rv.name])) for rv in self._free
+        }
+        parts = []
+        for rv, value in given.items():
+            transform = self.pymc.rvs_to_transforms[rv]
+            parts.append(value if transform is None else transform.forward(value, *rv.owner.inputs))
+        # A transform's bounds may be other variables, or data.
+        parts = self.of_vector(graph_replace(parts, given, strict=False))
+        return functions.batched(row, [pt.concatenate([p.ravel().astype(float) for p in parts])])
+
+
+def of(model: pm.Model | PyMCModel, mode: Mode | None = None) -> PyMCModel:
+    """`as_model`, for code that needs PyMC's own graphs or calls."""
+    return model if isinstance(model, PyMCModel) else PyMCModel(model, mode=mode)
+
+
+def imputed(pymc: pm.Model) -> list[Any]:
+    """The missing observations that nothing else depends on, whose terms integrate to 1."""
+    missing = [rv for rv in pymc.free_RVs if rv.name.endswith("_unobserved")]
+    rest = [each for each in (*pymc.basic_RVs, *pymc.potentials) if each not in missing]
+    if not missing or not rest:
+        return []
+    needed = set(ancestors([pymc.logp(vars=rest)]))
+    return [rv for rv in missing if pymc.rvs_to_values[rv] not in needed]
+
+
+def _copy(shared: Any) -> Any:
+    if graphs.has_dims(shared):
+        copy = pytensor.shared(shared.get_value(), shared.name, shape=shared.type.shape)
+        return graphs.like(shared, copy)
+    return type(shared)(shared.type, shared.get_value(), strict=False, name=shared.name)

@@ -16,14 +16,14 @@ from bayestwin.sources import as_draws
 from bayestwin.verdict import ALPHA, RESOLUTION
 
 if TYPE_CHECKING:
-    from bayestwin.models.backends.pymc.model import PyMCModel
+    from bayestwin.model import Model
 
 
 @dataclass(frozen=True, eq=False)
 class ModelReference:
     """A PyMC model, with its derived posterior or the reason why it has none."""
 
-    flattened: "PyMCModel"
+    flattened: "Model"
     derived: Reference | None
     refusal: str = ""
 

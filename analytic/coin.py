@@ -16,10 +16,16 @@ from numpy.typing import ArrayLike
 from scipy import optimize, special, stats
 
 from bayestwin import priors, validate
-from bayestwin.analytic.law import Estimate, Marginal, OneValue, Posterior, as_shape, require_name
+from bayestwin.analytic.law import (
+    Estimate,
+    Marginal,
+    OneValue,
+    Posterior,
+    Univariate,
+)
 from bayestwin.analytic.numerics import marginals, quadrature
 from bayestwin.analytic.numerics.rising import beta_binomial, log_choose, log_sequence_prob
-from bayestwin.arrays import Floats, Seed, Shapes, Values, pick
+from bayestwin.arrays import Floats, Values, pick
 from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.limits import MAX_TRIALS
 
@@ -29,9 +35,10 @@ NARROWEST = 1e-10  # floats near 1 are 1e-16 apart, so this width leaves six dig
 
 
 @dataclass(frozen=True)
-class CoinPosterior(Posterior):
+class CoinPosterior(Univariate, Posterior):
     """The posterior of `theta`. `log_ways` is the log of the rows' binomial coefficients."""
 
+    variable = "theta"
     prior: CoinPrior
     heads: int
     tails: int
@@ -43,9 +50,9 @@ class CoinPosterior(Posterior):
             return _Conjugate(self.prior.alpha + self.heads, self.prior.beta + self.tails)
         return _Numerical(self.prior, self.heads, self.tails)
 
-    @property
-    def shapes(self) -> Shapes:
-        return {"theta": ()}
+    @cached_property
+    def distribution(self) -> Marginal:
+        return self._form.distribution
 
     @property
     def log_evidence(self) -> float:
@@ -55,16 +62,8 @@ class CoinPosterior(Posterior):
         gain = _Numerical(prior, heads, tails).log_mass - _Numerical(prior, 0, 0).log_mass
         return self.log_ways + gain
 
-    def marginal(self, name: str = "theta") -> Marginal:
-        require_name(name, self.names)
-        return self._form.distribution
-
     def logpdf(self, values: Values) -> Floats:
-        return np.asarray(self.marginal().logpdf(pick(values, "theta")))
-
-    def sample(self, size: int | tuple[int, ...], seed: Seed = None) -> dict[str, Floats]:
-        generator = np.random.default_rng(seed)
-        return {"theta": self.marginal().rvs(size=as_shape(size), random_state=generator)}
+        return np.asarray(self.distribution.logpdf(pick(values, "theta")))
 
     def mode(self) -> dict[str, Floats]:
         return {"theta": np.array(self._form.mode)}
@@ -228,18 +227,18 @@ class _Numerical:
 
     @cached_property
     def mode(self) -> float:
-        """The log density is concave, so its slope changes sign at most once."""
+        """The log density is concave, so its derivative changes sign at most once."""
 
-        def slope(theta: float) -> float:
+        def grad(theta: float) -> float:
             pull = (self.prior.mean - theta) / self.prior.sd**2
             return self.heads / theta - self.tails / (1 - theta) + pull
 
         low, high = 1e-200, float(np.nextafter(1, 0))
-        if slope(low) <= 0:
+        if grad(low) <= 0:
             return 0.0
-        if slope(high) >= 0:
+        if grad(high) >= 0:
             return high if self.tails else 1.0
-        return float(optimize.brentq(slope, low, high, xtol=low, maxiter=2000))
+        return float(optimize.brentq(grad, low, high, xtol=low, maxiter=2000))
 
     @cached_property
     def _table(self) -> quadrature.Quadrature:

@@ -65,8 +65,8 @@ class CoinsPosterior(EachCoin, Posterior):
     @cached_property
     def chance_best(self) -> dict[str, float]:
         """By label, the chance that the coin's θ is the largest of all."""
-        chances = betas.chances_largest(*np.transpose([part.args for part in self.parts]))
-        return dict(zip(self.coins, chances.tolist(), strict=True))
+        probs = betas.probs_largest(*np.transpose([part.args for part in self.parts]))
+        return dict(zip(self.coins, probs.tolist(), strict=True))
 
     def difference(self, first: Any, second: Any) -> Marginal:
         """The law of one coin's θ less another's.

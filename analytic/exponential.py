@@ -54,13 +54,7 @@ class ExponentialPosterior(gamma.GammaRate):
         shape, rate = self.shape + len(waits), self.rate + total
         if rate == 0:
             raise NoAnswerError("With no wait above 0 and a flat prior, the posterior is improper.")
-        if self.evidence is None:
-            return ExponentialPosterior(shape, rate, None)
-        at = shape / rate
-        likelihood = len(waits) * np.log(at) - at * total
-        before = gamma.log_density(at, self.shape, self.rate)
-        gain = likelihood + before - gamma.log_density(at, shape, rate)
-        return ExponentialPosterior(shape, rate, self.evidence + float(gain))
+        return self._updated(shape, rate, lambda at: len(waits) * np.log(at) - at * total)
 
 
 def posterior(y: ArrayLike, *, prior: priors.Gamma | priors.Flat) -> ExponentialPosterior:

@@ -137,23 +137,31 @@ class Posterior(Law, Protocol):
         """The MAP: where `logpdf` is largest. NoAnswerError if there is no one such point."""
 
 
-@dataclass(frozen=True, eq=False)
-class OneValue(Law):
-    """The predictive for a single number `y`, from its SciPy distribution."""
+class Univariate(Law):
+    """The law of one number, called `variable`, from its SciPy `distribution`."""
 
+    variable: ClassVar[str]
     distribution: Marginal
 
     @property
     def shapes(self) -> Shapes:
-        return {"y": ()}
+        return {self.variable: ()}
 
-    def marginal(self, name: str = "y") -> Marginal:
-        require_name(name, self.names)
+    def marginal(self, name: str | None = None) -> Marginal:
+        require_name(self.variable if name is None else name, self.names)
         return self.distribution
 
     def sample(self, size: int | tuple[int, ...], seed: Seed = None) -> dict[str, Floats]:
         generator = np.random.default_rng(seed)
-        return {"y": self.distribution.rvs(size=as_shape(size), random_state=generator)}
+        return {self.variable: self.distribution.rvs(size=as_shape(size), random_state=generator)}
+
+
+@dataclass(frozen=True, eq=False)
+class OneValue(Univariate):
+    """The predictive for a single number."""
+
+    variable = "y"
+    distribution: Marginal
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,10 +13,10 @@ from scipy import special, stats
 
 from bayestwin import priors, validate
 from bayestwin.analytic import coin
-from bayestwin.analytic.law import Marginal, OneValue, Posterior, as_shape, require_name
+from bayestwin.analytic.law import Marginal, OneValue, Posterior, Univariate, as_shape
 from bayestwin.analytic.numerics import marginals
 from bayestwin.analytic.numerics.rising import beta_binomial, log_sequence_prob
-from bayestwin.arrays import Floats, Seed, Shapes, Values, pick
+from bayestwin.arrays import Floats, Seed, Values, pick
 from bayestwin.errors import NoAnswerError
 from bayestwin.limits import MAX_TRIALS
 
@@ -24,7 +24,8 @@ mle = coin.mle  # the likelihood is the coin's
 
 
 @dataclass(frozen=True)
-class MixtureCoinPosterior(Posterior):
+class MixtureCoinPosterior(Univariate, Posterior):
+    variable = "theta"
     prior: priors.BetaMixture
     heads: int
     tails: int
@@ -48,20 +49,12 @@ class MixtureCoinPosterior(Posterior):
         return np.asarray(np.log(self.prior.weights) + gains)
 
     @cached_property
-    def _distribution(self) -> Marginal:
+    def distribution(self) -> Marginal:
         return marginals.mixture(self.weights, stats.beta(self.alphas, self.betas))
-
-    @property
-    def shapes(self) -> Shapes:
-        return {"theta": ()}
 
     @property
     def log_evidence(self) -> float:
         return float(special.logsumexp(self._log_masses))
-
-    def marginal(self, name: str = "theta") -> Marginal:
-        require_name(name, self.names)
-        return self._distribution
 
     def logpdf(self, values: Values) -> Floats:
         parts = self._log_parts(pick(values, "theta"))
@@ -77,9 +70,9 @@ class MixtureCoinPosterior(Posterior):
         if np.all((self.alphas == 1) & (self.betas == 1)):
             raise NoAnswerError("The posterior is uniform, so it has no mode.")
         candidates = np.array([0.0, *self._peaks(), 1.0])
-        heights = self.logpdf({"theta": candidates})
+        logp = self.logpdf({"theta": candidates})
         rounding = 64 * np.finfo(float).eps * np.max(self.alphas + self.betas)
-        highest = candidates[heights >= heights.max() - rounding]
+        highest = candidates[logp >= logp.max() - rounding]
         if np.ptp(highest) > np.sqrt(np.finfo(float).eps):
             places = " and ".join(f"{place:.6g}" for place in highest)
             raise NoAnswerError(f"The posterior is equally high at {places}: no one mode.")
@@ -125,7 +118,7 @@ class MixtureCoinPosterior(Posterior):
         densities = stats.beta.logpdf(np.asarray(theta)[..., None], self.alphas, self.betas)
         return np.asarray(densities + special.log_softmax(self._log_masses))
 
-    def _slope(self, theta: Floats) -> Floats:
+    def _grad(self, theta: Floats) -> Floats:
         """Of the log density, times θ (1 − θ)."""
         shares = special.softmax(self._log_parts(theta), axis=-1)
         return np.asarray(
@@ -137,10 +130,10 @@ class MixtureCoinPosterior(Posterior):
         probs = special.ndtr(np.linspace(-8, 8, 161))[:, None]
         grid = np.unique(special.betaincinv(self.alphas, self.betas, probs))
         grid = grid[(grid > 0) & (grid < 1)]
-        rising = self._slope(grid) > 0
+        rising = self._grad(grid) > 0
         turns = np.flatnonzero(rising[:-1] & ~rising[1:])
         level = np.zeros(len(turns))
-        return marginals.invert(lambda x: -self._slope(x), level, grid[turns], grid[turns + 1])
+        return marginals.invert(lambda x: -self._grad(x), level, grid[turns], grid[turns + 1])
 
 
 def posterior(flips: ArrayLike, *, prior: priors.BetaMixture) -> MixtureCoinPosterior:

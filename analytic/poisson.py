@@ -37,9 +37,9 @@ class PoissonPosterior(gamma.GammaRate):
             7.0
         """
         rate = self.rate / validate.spread(exposure, "exposure")
-        chance = min(rate / (rate + 1), np.nextafter(1, 0))
-        # A large b is lost in rounding the chance, so the size is matched to it to keep the mean.
-        return OneValue(stats.nbinom(self.shape / rate * chance / (1 - chance), chance))
+        prob = min(rate / (rate + 1), np.nextafter(1, 0))
+        # A large b is lost in rounding `prob`, so the size is matched to it to keep the mean.
+        return OneValue(stats.nbinom(self.shape / rate * prob / (1 - prob), prob))
 
     def update(self, y: ArrayLike, exposure: ArrayLike = 1.0) -> "PoissonPosterior":
         """Take in more counts.
@@ -58,14 +58,10 @@ class PoissonPosterior(gamma.GammaRate):
         shape, rate = self.shape + float(counts.sum()), self.rate + float(exposures.sum())
         if rate == 0:
             raise NoAnswerError("With no counts and a flat prior, the posterior is improper.")
-        if self.evidence is None:
-            return PoissonPosterior(shape, rate, None)
-        at = shape / rate
-        # The Poisson chance of y is the density of Gamma(y + 1, 1) at λt.
-        likelihood = gamma.log_density(at * exposures, counts + 1, 1.0).sum()
-        before = gamma.log_density(at, self.shape, self.rate)
-        gain = likelihood + before - gamma.log_density(at, shape, rate)
-        return PoissonPosterior(shape, rate, self.evidence + float(gain))
+        # The Poisson probability of y is the density of Gamma(y + 1, 1) at λt.
+        return self._updated(
+            shape, rate, lambda at: gamma.log_density(at * exposures, counts + 1, 1.0).sum()
+        )
 
 
 def posterior(

@@ -18,7 +18,7 @@ UNDERFLOW = -600.0  # a log-odds below which the CDF is the first term of its se
 TOLERANCE = 1e-6  # in the chances' total
 
 
-def chances_largest(a: Floats, b: Floats) -> Floats:
+def probs_largest(a: Floats, b: Floats) -> Floats:
     """For each Beta(a, b), the chance that it is the largest.
 
     The integral is over the log-odds, where no density has a pole and no value rounds to 0 or 1.
@@ -32,12 +32,12 @@ def chances_largest(a: Floats, b: Floats) -> Floats:
     ones = np.ones((1, below.shape[1]))
     before = np.vstack([ones, below[:-1]]).cumprod(axis=0)
     after = np.vstack([ones, below[:0:-1]]).cumprod(axis=0)[::-1]
-    chances = np.sum([table.weights for table in tables] * before * after, axis=1)
-    if not abs(chances.sum() - 1) < TOLERANCE:
+    probs = np.sum([table.weights for table in tables] * before * after, axis=1)
+    if not abs(probs.sum() - 1) < TOLERANCE:
         raise NoAnswerError(
             "These coins' chances have finer detail than floating point can follow."
         )
-    return np.asarray(chances / chances.sum())
+    return np.asarray(probs / probs.sum())
 
 
 def difference(first: _Shape, second: _Shape) -> Marginal:
@@ -67,7 +67,7 @@ def difference(first: _Shape, second: _Shape) -> Marginal:
             below = np.clip(np.add(*averaged(lambda x, a, b: special.betainc(a, b, x), d)), 0, 1)
             # Both may round to 0 or to 1, which decides nothing but this one chance.
             if np.any(d == 0):
-                return np.where(d == 0, chances_largest(*np.transpose([first, second]))[1], below)
+                return np.where(d == 0, probs_largest(*np.transpose([first, second]))[1], below)
             return below
 
         def _ppf(self, prob: Floats) -> Floats:

@@ -1,24 +1,26 @@
 """The Gamma law of a rate, which counts and waiting times both lead to."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
 from bayestwin import priors
-from bayestwin.analytic.law import Marginal, Posterior, as_shape, require_name
-from bayestwin.arrays import Floats, Seed, Shapes, Values, pick
+from bayestwin.analytic.law import Marginal, Posterior, Univariate
+from bayestwin.arrays import Floats, Values, pick
 
 STIRLING_FROM = 100.0  # from here, three terms of Stirling's series are right to 1e-17
 
 
 @dataclass(frozen=True)
-class GammaRate(Posterior):
+class GammaRate(Univariate, Posterior):
     """λ ~ Gamma(shape, rate), with the log evidence of the data taken in so far."""
 
+    variable = "rate"
     shape: float
     rate: float
     evidence: float | None
@@ -30,31 +32,26 @@ class GammaRate(Posterior):
         return cls(prior.shape, prior.rate, 0.0)
 
     @property
-    def shapes(self) -> Shapes:
-        return {"rate": ()}
-
-    @property
     def log_evidence(self) -> float | None:
         return self.evidence
 
     @cached_property
-    def _distribution(self) -> Marginal:
+    def distribution(self) -> Marginal:
         return stats.gamma(self.shape, scale=1 / self.rate)
-
-    def marginal(self, name: str = "rate") -> Marginal:
-        require_name(name, self.names)
-        return self._distribution
 
     def logpdf(self, values: Values) -> Floats:
         return log_density(pick(values, "rate"), self.shape, self.rate)
 
-    def sample(self, size: int | tuple[int, ...], seed: Seed = None) -> dict[str, Floats]:
-        return {
-            "rate": np.random.default_rng(seed).gamma(self.shape, 1 / self.rate, as_shape(size))
-        }
-
     def mode(self) -> dict[str, Floats]:
         return {"rate": np.array(max(self.shape - 1, 0.0) / self.rate)}
+
+    def _updated(self, shape: float, rate: float, log_likelihood: Callable[[float], Any]) -> Self:
+        """Gamma(shape, rate). The evidence gains prior × likelihood / posterior, at any one λ."""
+        if self.evidence is None:
+            return type(self)(shape, rate, None)
+        at = shape / rate
+        before, after = log_density(at, self.shape, self.rate), log_density(at, shape, rate)
+        return type(self)(shape, rate, self.evidence + float(log_likelihood(at) + before - after))
 
 
 def log_density(x: ArrayLike, shape: ArrayLike, rate: float) -> Floats:

@@ -97,40 +97,40 @@ def around_mode(
     """Lay the panels over the mass of a density with one peak, on a finite support."""
     floor = float(log_density(np.array(mode))) - NEGLIGIBLE
 
-    def height(x: float) -> float:
+    def margin(x: float) -> float:
         return max(float(log_density(np.array(x))) - floor, -NEGLIGIBLE)
 
     low, high = (
-        end if height(end) >= 0 else optimize.brentq(height, mode, end, xtol=1e-300, maxiter=2000)
+        end if margin(end) >= 0 else optimize.brentq(margin, mode, end, xtol=1e-300, maxiter=2000)
         for end in support
     )
     return Quadrature(log_density, np.linspace(low, high, PANELS + 1), support)
 
 
-def refined(height: Callable[[Floats], Floats], edges: Floats) -> tuple[Floats, Floats]:
+def refined(log_density: Callable[[Floats], Floats], edges: Floats) -> tuple[Floats, Floats]:
     """Halve panels until every peak that may matter is found, and none holds a steep slope.
 
-    `height` is a log density with any number of peaks, however sharp, that `edges` tell apart.
-    Returns the new edges, and the heights at them.
+    `log_density` may have any number of peaks, however sharp, that `edges` tell apart.
+    Returns the new edges, and the log density at them.
     """
-    heights = height(edges)
+    logp = log_density(edges)
     while len(edges) < MAX_EDGES:
-        lowest = heights.max() - NEGLIGIBLE
-        with np.errstate(invalid="ignore"):  # two heights of −inf have no slope between them
-            rises = np.nan_to_num(np.diff(heights), posinf=1e300, neginf=-1e300)
+        lowest = logp.max() - NEGLIGIBLE
+        with np.errstate(invalid="ignore"):  # two values of −inf have no slope between them
+            rises = np.nan_to_num(np.diff(logp), posinf=1e300, neginf=-1e300)
             before, after = np.append(0.0, rises), np.append(-rises, 0.0)
             # A peak may stand well above its highest edge, if the fall beside that is steep.
             fall = np.maximum(before, after)
-            peak = (np.minimum(before, after) >= 0) & (fall > 2) & (heights + 16 * fall > lowest)
-        steep = (np.abs(rises) > STEEPEST) & (np.maximum(heights[:-1], heights[1:]) > lowest)
+            peak = (np.minimum(before, after) >= 0) & (fall > 2) & (logp + 16 * fall > lowest)
+        steep = (np.abs(rises) > STEEPEST) & (np.maximum(logp[:-1], logp[1:]) > lowest)
         split = np.flatnonzero(steep | peak[:-1] | peak[1:])
         middles = (edges[split] + edges[split + 1]) / 2
         if not len(split):
-            return edges, heights
+            return edges, logp
         if np.any((middles <= edges[split]) | (middles >= edges[split + 1])):
             break
         edges = np.insert(edges, split + 1, middles)
-        heights = np.insert(heights, split + 1, height(middles))
+        logp = np.insert(logp, split + 1, log_density(middles))
     raise NoAnswerError(
         "The prior and the data are so far apart that the posterior has finer detail than floating "
         "point can follow. Are they in the same units?"

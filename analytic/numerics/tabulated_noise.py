@@ -71,27 +71,27 @@ class TabulatedNoise:
     @cached_property
     def likeliest(self) -> float:
         """The σ near which most of the mass lies."""
-        edges, heights = quadrature.refined(self.log_mass, self._span)
-        return float(np.exp(edges[np.argmax(heights)]))
+        edges, logp = quadrature.refined(self.log_mass, self._span)
+        return float(np.exp(edges[np.argmax(logp)]))
 
     @cached_property
     def table(self) -> quadrature.Quadrature:
         """Panels over all that matters to the mass, and to the moments of σ² that exist."""
-        edges, heights = quadrature.refined(self.log_mass, self._span)
+        edges, logp = quadrature.refined(self.log_mass, self._span)
         order = max(each for each in range(5) if each < self.moments)
         matters = [
-            each > each.max() - quadrature.NEGLIGIBLE for each in (heights, heights + order * edges)
+            each > each.max() - quadrature.NEGLIGIBLE for each in (logp, logp + order * edges)
         ]
         first, last = np.flatnonzero(np.any(matters, axis=0))[[0, -1]]
         kept = edges[max(first - 1, 0) : last + 2]
         table = quadrature.Quadrature(self.log_mass, kept, (-np.inf, np.inf))
-        if not self.support[0] and not heights[0] - table.log_mass < LOST:
+        if not self.support[0] and not logp[0] - table.log_mass < LOST:
             raise NoAnswerError(
                 f"The posterior under {self.prior} piles up at σ = 0: the fit is perfect, so no "
                 "noise is left to measure. A prior that rules out 0, such as InverseGamma, gives "
                 "an answer."
             )
-        if np.isinf(self.support[1]) and not heights[-1] - table.log_mass < LOST:
+        if np.isinf(self.support[1]) and not logp[-1] - table.log_mass < LOST:
             raise NoAnswerError("The tail of σ is too heavy for floating point to follow.")
         return table
 
@@ -125,19 +125,19 @@ class TabulatedNoise:
     def peak(self, more: Callable[[Floats], Floats]) -> float:
         """The σ at which `more` of log σ, added to the log density of log σ, is largest."""
 
-        def height(x: Floats) -> Floats:
+        def objective(x: Floats) -> Floats:
             return self.log_mass(x) + more(x)
 
-        def slope(x: float) -> float:
-            return float(height(x + STEP * np.array([-2, -1, 1, 2])) @ [1, -8, 8, -1])
+        def grad(x: float) -> float:
+            return float(objective(x + STEP * np.array([-2, -1, 1, 2])) @ [1, -8, 8, -1])
 
-        edges, heights = quadrature.refined(height, self._span)
-        best = int(np.argmax(heights))
-        if not self.support[0] and heights[0] > heights[best] - 1e-9:
+        edges, logp = quadrature.refined(objective, self._span)
+        best = int(np.argmax(logp))
+        if not self.support[0] and logp[0] > logp[best] - 1e-9:
             raise NoAnswerError("The density is highest as σ goes to 0, so it has no mode.")
         low, high = edges[max(best - 1, 0)], edges[min(best + 1, len(edges) - 1)]
-        if slope(low) > 0 > slope(high):
-            return float(np.exp(optimize.brentq(slope, low, high, xtol=1e-14)))
+        if grad(low) > 0 > grad(high):
+            return float(np.exp(optimize.brentq(grad, low, high, xtol=1e-14)))
         return float(np.clip(np.exp(edges[best]), *self.support))
 
     def __getstate__(self) -> dict[str, Any]:

@@ -75,9 +75,8 @@ def refitting() -> Iterator[Race]:
     import cloudpickle
     import pymc as pm
 
-    from bayestwin.app.sweep import storage
     from bayestwin.app.sweep.fit import Fitter
-    from bayestwin.app.sweep.records import TIMEOUT, Job, SweepSettings
+    from bayestwin.app.sweep.records import FORMAT, TIMEOUT, Job, SweepSettings
     from bayestwin.compare import twins
     from bayestwin.compare.pool import journal
     from bayestwin.compare.pool.worker import Worker
@@ -90,7 +89,7 @@ def refitting() -> Iterator[Race]:
     settings = SweepSettings(seed=0)
     with (
         tempfile.TemporaryDirectory() as folder,
-        journal.opened(f"{folder}/results.jsonl", storage.FORMAT, settings) as saved,
+        journal.opened(f"{folder}/results.jsonl", FORMAT, settings) as saved,
         closing(Worker(cloudpickle.dumps(Fitter(settings)), TIMEOUT, Path.cwd())) as worker,
     ):
         for twin in map(twins.find, twins.CORE):

@@ -1,9 +1,6 @@
 """`bayestwin calibrate`."""
 
 import argparse
-import math
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bayestwin import limits
 from bayestwin.app.cli import model_file, options
@@ -13,12 +10,8 @@ from bayestwin.compare.calibration.defaults import CHAINS, DRAWS, TIMEOUT
 from bayestwin.errors import InputError
 from bayestwin.models import samplers
 
-if TYPE_CHECKING:
-    from bayestwin.compare.calibration.report import CalibrationReport
-
 NAME = "calibrate"
 SUMMARY = "test your own PyMC model and its sampler on simulated data, with no exact answer"
-PLOT_FORMATS = (".png", ".svg", ".pdf")
 AS_GIVEN = (
     *("simulations", "seed", "alpha", "resolution", "only", "draws", "chains"),
     *("workers", "scheduler", "output", "timeout"),
@@ -42,9 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a function(rng) giving parameters and data by name (default: the model's prior)",
     )
     what.add_argument("--only", action="append", metavar="NAME", help="rank just these")
-    what.add_argument(
-        "--seed", type=options.whole(0, 2**63), help="default: that of --output, or a new one"
-    )
     fits = parser.add_argument_group("sampling")
     fits.add_argument(
         "--sampler",
@@ -66,27 +56,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="in each fit (default %(default)s)",
     )
-    fits.add_argument(
-        "--timeout",
-        type=options.between(0, math.inf),
-        default=TIMEOUT,
-        metavar="SECONDS",
-        help="for each simulation's sampling (default %(default)g)",
-    )
     options.add_verdict_options(parser)
-    where = parser.add_argument_group("where to fit")
-    where.add_argument(
-        "--workers",
-        type=options.whole(0, limits.MAX_WORKERS),
-        metavar="N",
-        help="fits at once (default: the cores, up to 8, or all a cluster's); 0 is this process",
-    )
-    where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    output = parser.add_argument_group("output")
-    output.add_argument(
-        "--output", metavar="FILE", help="save each simulation here, and resume from it"
-    )
-    output.add_argument("--plot", metavar="FILE", help=f"rank plots: {', '.join(PLOT_FORMATS)}")
+    options.add_pool_options(parser, TIMEOUT, plot="rank plots")
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
@@ -102,28 +73,18 @@ def run(arguments: argparse.Namespace) -> Outcome:
     given = {name: getattr(arguments, name) for name in AS_GIVEN}
     report = calibrate(model, sampler=sampler, simulator=simulator, **given)
     if arguments.plot:
-        _save_plot(report, arguments.plot)
+        from matplotlib.figure import Figure
+
+        with replacing(arguments.plot) as draft:
+            report.plot(figure=Figure()).savefig(draft, dpi=130)
     return Outcome(report.blocks(), report.to_dict(), STATUS[report.verdict])
 
 
 def _refuse_early(arguments: argparse.Namespace) -> None:
-    for name in ("sampler", "simulator", "scheduler", "output", "plot"):
-        if getattr(arguments, name) == "":  # as from a shell variable that is not set
-            raise InputError(f"--{name} is empty.")
+    named = filter(model_file.is_named, (arguments.model, arguments.simulator, arguments.sampler))
+    options.require_pool_options(arguments, [str(model_file.path_of(text)) for text in named])
     for text in (arguments.model, arguments.simulator):
         if text is not None and not model_file.is_named(text):
             raise InputError(f"{text} is not in a Python file. Write it as FILE.py:NAME.")
     if arguments.sampler and not model_file.is_named(arguments.sampler):
         samplers.find(arguments.sampler)
-    named = filter(model_file.is_named, (arguments.model, arguments.simulator, arguments.sampler))
-    inputs = [str(model_file.path_of(text)) for text in named]
-    options.require_safe_outputs([arguments.output, arguments.plot], inputs)
-    if arguments.plot and Path(arguments.plot).suffix.lower() not in PLOT_FORMATS:
-        raise InputError(f"--plot must end in one of {', '.join(PLOT_FORMATS)}.")
-
-
-def _save_plot(report: "CalibrationReport", path: str) -> None:
-    from matplotlib.figure import Figure
-
-    with replacing(path) as draft:
-        report.plot(figure=Figure()).savefig(draft, dpi=130)

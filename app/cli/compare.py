@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from bayestwin import limits
 from bayestwin.app.cli import invocation, model_file, options, problem
-from bayestwin.app.cli.output import STATUS, Outcome, progress_bar
+from bayestwin.app.cli.output import STATUS, Outcome
 from bayestwin.compare.twins import Case
 from bayestwin.errors import InputError
 from bayestwin.models import samplers
+from bayestwin.progress import progress_bar
 from bayestwin.render.document import Block, Heading, Line
 from bayestwin.verdict import worst
 

@@ -3,7 +3,8 @@
 import argparse
 
 from bayestwin.app.cli import model_file, predict, problem
-from bayestwin.app.cli.output import Outcome, progress_bar
+from bayestwin.app.cli.output import Outcome
+from bayestwin.progress import progress_bar
 
 NAME = "exact"
 SUMMARY = "the exact answer alone: posterior, predictive, MLE, MAP and evidence"

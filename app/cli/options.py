@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from bayestwin import limits
 from bayestwin.atomic import require_writable
 from bayestwin.errors import InputError, Remedy
 from bayestwin.verdict import ALPHA, RESOLUTION
 
+PLOT_FORMATS = (".png", ".svg", ".pdf")
 _FLAGS = {"names": "name"}  # where the flag is not the keyword in Python
 
 
@@ -80,6 +82,40 @@ def add_verdict_options(parser: argparse.ArgumentParser) -> None:
         metavar="SDS",
         help='the error that a run must be able to see before it may "agree" (default %(default)s)',
     )
+
+
+def add_pool_options(parser: argparse.ArgumentParser, timeout: float, plot: str) -> None:
+    """For a command that makes many fits, keeps them in a file, and can plot them."""
+    where = parser.add_argument_group("where to fit")
+    where.add_argument(
+        "--workers",
+        type=whole(0, limits.MAX_WORKERS),
+        metavar="N",
+        help="fits at once (default: the cores, up to 8, or all a cluster's); 0 is this process",
+    )
+    where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    where.add_argument(
+        "--timeout",
+        type=between(0, math.inf),
+        default=timeout,
+        metavar="SECONDS",
+        help="for each fit's sampling on a worker (default %(default)g)",
+    )
+    output = parser.add_argument_group("output")
+    output.add_argument("--output", metavar="FILE", help="save each fit here, and resume from it")
+    output.add_argument(
+        "--seed", type=whole(0, 2**63), help="default: that of --output, or a new one"
+    )
+    output.add_argument("--plot", metavar="FILE", help=f"{plot}: {', '.join(PLOT_FORMATS)}")
+
+
+def require_pool_options(arguments: argparse.Namespace, inputs: Iterable[str] = ()) -> None:
+    for name in ("sampler", "simulator", "scheduler", "output", "plot"):
+        if vars(arguments).get(name) == "":  # as from a shell variable that is not set
+            raise InputError(f"--{name} is empty.")
+    require_safe_outputs([arguments.output, arguments.plot], inputs)
+    if arguments.plot and Path(arguments.plot).suffix.lower() not in PLOT_FORMATS:
+        raise InputError(f"--plot must end in one of {', '.join(PLOT_FORMATS)}.")
 
 
 def require_safe_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None] = ()) -> None:

@@ -39,8 +39,8 @@ def refuse_early(arguments: argparse.Namespace) -> None:
 
 def run(arguments: argparse.Namespace, cases: Sequence[Case[Any]]) -> list["Predictions"]:
     """One table for each case, saved if that was asked for."""
-    from bayestwin.app.data import new_rows
-    from bayestwin.app.data.reading import DataFile
+    from bayestwin.app.data import predictors
+    from bayestwin.app.data.selection import DataFile
     from bayestwin.app.report.predictions import Predictions, save
     from bayestwin.compare.twins.normal import new_error_bar
 
@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace, cases: Sequence[Case[Any]]) -> list["Pred
         raise error.renamed({"sheet": "predict_sheet"}) from None
     found = []
     for case in cases:
-        given, matrix, bars = new_rows.read(file, table, case.data)
+        given, matrix, bars = predictors.new_rows(file, table, case.data)
         assumed = new_error_bar(case) if bars is None else None
         exact: Any = case.exact()
         headings, values = exact.predictive(matrix, assumed or bars).predictions()

@@ -137,9 +137,9 @@ def _data(twin: Twin[Any], arguments: argparse.Namespace, options: Options) -> l
     with ThreadPoolExecutor(1) as background:
         # Every closed form needs it, and it takes as long to import as a million rows to read.
         background.submit(import_module, "scipy.stats")
-        from bayestwin.app.data import reading
+        from bayestwin.app.data import reading, selection
 
-        file = reading.DataFile(
+        file = selection.DataFile(
             arguments.data, given(arguments, READING), arguments.drop_incomplete
         )
         if not arguments.formula:

@@ -1,30 +1,27 @@
 """`bayestwin sweep`."""
 
 import argparse
-import os
 import secrets
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bayestwin import limits
 from bayestwin.app.cli import options
-from bayestwin.app.cli.output import Outcome, progress_bar
+from bayestwin.app.cli.output import Outcome
 from bayestwin.app.sweep import records
 from bayestwin.app.sweep.records import Fit, Job, SweepSettings
 from bayestwin.compare import twins
-from bayestwin.compare.pool.tasks import Failure
-from bayestwin.errors import InputError
+from bayestwin.compare.pool import journal, running
+from bayestwin.compare.pool.worker import Failure
 from bayestwin.models import samplers
+from bayestwin.progress import progress_bar
 from bayestwin.render.document import Line
 
 NAME = "sweep"
 SUMMARY = "judge samplers on models, over many replicates of fresh data"
-PLOT_FORMATS = (".png", ".svg", ".pdf")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,32 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"data sets for each model (default %(default)s, at most {records.MAX_REPLICATES:,})",
     )
-    fits.add_argument(
-        "--seed", type=options.whole(0, 2**63), help="default: that of --output, or a new one"
-    )
     for name, most in (("--draws", limits.MAX_DRAWS), ("--chains", limits.MAX_CHAINS)):
         fits.add_argument(
             name, type=options.whole(1, most), metavar="N", help="default: the sampler's own"
         )
-    fits.add_argument(
-        "--timeout",
-        type=options.between(0, float("inf")),
-        default=records.TIMEOUT,
-        metavar="SECONDS",
-        help="for each fit's sampling (default %(default)g)",
-    )
     options.add_verdict_options(parser)
-    where = parser.add_argument_group("where to fit")
-    where.add_argument(
-        "--workers",
-        type=options.whole(1, limits.MAX_WORKERS),
-        metavar="N",
-        help="fits at once (default: the cores, up to 8, or all a cluster's)",
-    )
-    where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    output = parser.add_argument_group("output")
-    output.add_argument("--output", metavar="FILE", help="save each fit here, and resume from it")
-    output.add_argument("--plot", metavar="FILE", help=f"a heat map: {', '.join(PLOT_FORMATS)}")
+    options.add_pool_options(parser, records.TIMEOUT, plot="a heat map")
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
@@ -111,14 +88,7 @@ def _chosen(
 def _refuse_early(
     arguments: argparse.Namespace, models: Sequence[str], methods: Sequence[str]
 ) -> None:
-    if os.name != "posix":
-        raise InputError("A sweep needs Linux or macOS. On Windows, run it in WSL.")
-    for name in ("scheduler", "output", "plot"):
-        if getattr(arguments, name) == "":  # as from a shell variable that is not set
-            raise InputError(f"--{name} is empty.")
-    options.require_safe_outputs([arguments.output, arguments.plot])
-    if arguments.plot and Path(arguments.plot).suffix.lower() not in PLOT_FORMATS:
-        raise InputError(f"--plot must end in one of {', '.join(PLOT_FORMATS)}.")
+    options.require_pool_options(arguments)
     if arguments.draws or arguments.chains:
         size = max(
             (arguments.draws or sampler.draws) * (arguments.chains or sampler.chains)
@@ -133,9 +103,7 @@ def _fit_all(
     arguments: argparse.Namespace, jobs: Sequence[Job]
 ) -> tuple[SweepSettings, list[Fit], int]:
     """The settings that held, a result for each job in order, and how many were on file."""
-    from bayestwin.app.sweep import storage
     from bayestwin.app.sweep.fit import Fitter
-    from bayestwin.compare.pool import journal, running
 
     settings = SweepSettings(
         seed=secrets.randbelow(10**6) if arguments.seed is None else arguments.seed,
@@ -145,22 +113,18 @@ def _fit_all(
         resolution=arguments.resolution,
         timeout=arguments.timeout,
     )
-    with ExitStack() as stack:
-        saved, done = None, {}
-        if arguments.output:
-            opening = journal.opened(
-                arguments.output, storage.FORMAT, settings, any_seed=arguments.seed is None
-            )
-            saved = stack.enter_context(opening)
-            settings = saved.settings
-            done = {job: saved.results[job] for job in jobs if job in saved.results}
+    any_seed = arguments.seed is None
+    with (
+        journal.opened(arguments.output, records.FORMAT, settings, any_seed=any_seed) as saved,
+        progress_bar(countdown=True) as show,
+    ):
+        settings = saved.settings
+        done = {job: saved.results[job] for job in jobs if job in saved.results}
         resumed = len(done)
-        show = stack.enter_context(progress_bar())
 
         def keep(job: Job, result: Fit | Failure) -> None:
             done[job] = Fit.of(job, result)
-            if saved:
-                saved.append(vars(done[job]))
+            saved.append(vars(done[job]))
             words = f"{len(done):,} of {len(jobs):,}: {job.model}, {job.sampler}"
             show(words, len(done) / len(jobs))
 

@@ -9,8 +9,13 @@ import pandas as pd
 from bayestwin.analytic import formula
 from bayestwin.analytic.numerics.formula_text import parse, token, without_dot
 from bayestwin.app.data import predictors
-from bayestwin.app.data.reading import DataFile, require_usable
-from bayestwin.app.data.selection import ColumnRequest, Selection, TableFile
+from bayestwin.app.data.selection import (
+    ColumnRequest,
+    DataFile,
+    Selection,
+    TableFile,
+    require_usable,
+)
 from bayestwin.arrays import Floats
 from bayestwin.compare.twins.twin import Data, Terms
 from bayestwin.errors import InputError

@@ -1,31 +1,21 @@
 """A user's file, and the columns that they named, as a twin's data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bayestwin.app.data import predictors
-from bayestwin.app.data.selection import ColumnRequest, Selection, TableFile, read_table, select
+from bayestwin.app.data.selection import (
+    ColumnRequest,
+    DataFile,
+    Selection,
+    require_usable,
+)
 from bayestwin.compare.twins import Twin
 from bayestwin.compare.twins.twin import ColumnOption, Data
 from bayestwin.errors import InputError
-
-
-@dataclass(frozen=True)
-class DataFile:
-    """A path, with the options that say how to read it."""
-
-    path: str
-    reading: Mapping[str, Any]
-    drop_incomplete: bool
-
-    def opened(self, wanted: Sequence[str]) -> TableFile:
-        return read_table(self.path, wanted=wanted, **self.reading)
-
-    def select(self, table: TableFile, requests: Sequence[ColumnRequest]) -> Selection:
-        return select(table, requests, drop_incomplete=self.drop_incomplete)
 
 
 def read(
@@ -65,22 +55,6 @@ def read(
     terms = predictors.as_given(parts["x"])
     data = replace(data, columns={**data.columns, "x": terms.matrix(parts["x"].arrays)})
     return predictors.with_terms(data, terms, parts["x"])
-
-
-def require_usable(table: TableFile, parts: Mapping[str, Selection]) -> None:
-    """The models refuse these values too, but only here is the line known."""
-    values = {role: part.arrays[0] for role, part in parts.items()}
-    faults: list[tuple[str, Any, str]]
-    faults = [(r, values[r] <= 0, "must be above 0") for r in ("se", "exposure") if r in values]
-    counts = ("y", "out-of") if "out-of" in values else ("y",) * ("exposure" in values)
-    faults += [(r, (values[r] < 0) | (values[r] % 1 != 0), "is not a count") for r in counts]
-    if "out-of" in values:
-        faults.append(("y", values["y"] > values["out-of"], "is more than the row's trials"))
-    for role, bad, cause in faults:
-        if bad.any():
-            part, row = parts[role], np.argmax(bad)
-            where = f"{table.place(part.lines[row])}, column {part.names[0]!r}"
-            raise InputError(f"{where}: {values[role][row]:.15g} {cause}.")
 
 
 def _array(column: ColumnOption, part: Selection) -> Any:

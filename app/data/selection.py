@@ -1,6 +1,6 @@
 """A user's data file to checked arrays: `read_table`, then `select`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -16,8 +16,6 @@ from bayestwin.compare.io.tables.labels import Coded, to_categories, to_flips
 from bayestwin.compare.io.tables.numbers import holds_numbers, to_numbers
 from bayestwin.compare.io.tables.source import TableFile, read_table
 from bayestwin.errors import InputError, Remedy
-
-__all__ = ["ColumnRequest", "Selection", "TableFile", "read_table", "select"]
 
 
 @dataclass(frozen=True)
@@ -67,6 +65,21 @@ class Selection:
             name: labels[int(values[row])] if labels else float(values[row])
             for name, labels, values in zip(self.names, self.levels, self.arrays, strict=True)
         }
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """A path, with the options that say how to read it."""
+
+    path: str
+    reading: Mapping[str, Any]
+    drop_incomplete: bool
+
+    def opened(self, wanted: Sequence[str]) -> TableFile:
+        return read_table(self.path, wanted=wanted, **self.reading)
+
+    def select(self, table: TableFile, requests: Sequence[ColumnRequest]) -> Selection:
+        return select(table, requests, drop_incomplete=self.drop_incomplete)
 
 
 def select(
@@ -130,3 +143,19 @@ def _coded(request: ColumnRequest, column: Column) -> Coded:
                 "; if not, add a header.",
             )
     return to_flips(column, request.success)
+
+
+def require_usable(table: TableFile, parts: Mapping[str, Selection]) -> None:
+    """The models refuse these values too, but only here is the line known."""
+    values = {role: part.arrays[0] for role, part in parts.items()}
+    faults: list[tuple[str, Any, str]]
+    faults = [(r, values[r] <= 0, "must be above 0") for r in ("se", "exposure") if r in values]
+    counts = ("y", "out-of") if "out-of" in values else ("y",) * ("exposure" in values)
+    faults += [(r, (values[r] < 0) | (values[r] % 1 != 0), "is not a count") for r in counts]
+    if "out-of" in values:
+        faults.append(("y", values["y"] > values["out-of"], "is more than the row's trials"))
+    for role, bad, cause in faults:
+        if bad.any():
+            part, row = parts[role], np.argmax(bad)
+            where = f"{table.place(part.lines[row])}, column {part.names[0]!r}"
+            raise InputError(f"{where}: {values[role][row]:.15g} {cause}.")

@@ -9,7 +9,7 @@ from bayestwin.app.sweep.records import Fit, Job, SweepSettings
 from bayestwin.compare import twins
 from bayestwin.compare.draws.check import check
 from bayestwin.compare.draws.report import Report
-from bayestwin.compare.pool.tasks import TIMED_STAGE, Announce, Failure
+from bayestwin.compare.pool.worker import TIMED_STAGE, Announce, Failure
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError
 from bayestwin.models import samplers

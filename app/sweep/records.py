@@ -1,14 +1,20 @@
-"""What a sweep is asked to do, and what comes of each fit."""
+"""What a sweep is asked to do, what comes of each fit, and the format of its results file.
+
+Versions 1 and 2 have the same fields. In version 1 the twins were whitened, and most samplers
+were tuned loops of our own, so a name meant something else there, and its fits are kept apart.
+"""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bayestwin import limits
-from bayestwin.compare.pool.tasks import CRASHED, TIMED_OUT, Failure
+from bayestwin.compare.pool import journal
+from bayestwin.compare.pool.worker import CRASHED, TIMED_OUT, Failure
 from bayestwin.verdict import ALPHA, RESOLUTION
 
 MAX_REPLICATES = 10_000
@@ -92,3 +98,19 @@ def jobs(models: Sequence[str], samplers: Sequence[str], replicates: int) -> lis
 def _digest(*parts: int | str) -> int:
     """Results files rest on this: another rule would need another version of their format."""
     return int.from_bytes(sha256(json.dumps(parts).encode()).digest())
+
+
+def _read(values: Any, version: int) -> tuple[Job, Fit]:
+    fit = journal.record(Fit, {**values, "version": version})
+    figures = fit.divergences, fit.error, fit.ess, fit.seconds, fit.evidence_error
+    journal.require(
+        [type(part) for part in fit.job] == [str, str, int]
+        and fit.outcome in OUTCOMES
+        and type(fit.findings) is type(fit.problems) is list
+        and all(isinstance(text, str) for text in (*fit.findings, *fit.problems))
+        and all(figure is None or math.isfinite(figure) for figure in figures)
+    )
+    return fit.job, fit
+
+
+FORMAT = journal.JournalFormat("sweep", VERSION, SweepSettings, _read, first_field="model")

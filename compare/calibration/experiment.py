@@ -14,7 +14,7 @@ from bayestwin.compare.calibration.fitting import FitModel, Refit, refitter
 from bayestwin.compare.calibration.quantities import Quantities
 from bayestwin.compare.calibration.ranks import Ranks
 from bayestwin.compare.calibration.source import Simulator
-from bayestwin.compare.pool.tasks import TIMED_STAGE, Announce
+from bayestwin.compare.pool.worker import TIMED_STAGE, Announce
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.models import samplers

@@ -18,7 +18,7 @@ from bayestwin.compare.calibration.report import CalibrationReport
 from bayestwin.compare.calibration.schedule import Keep, Venue
 from bayestwin.compare.calibration.source import Simulator
 from bayestwin.compare.pool import journal
-from bayestwin.compare.pool.tasks import Failure
+from bayestwin.compare.pool.worker import Failure
 from bayestwin.errors import InputError, Remedy
 from bayestwin.verdict import ALPHA, RESOLUTION
 

@@ -9,7 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 
 from bayestwin.compare.calibration.experiment import Experiment, Simulation
 from bayestwin.compare.pool import running
-from bayestwin.compare.pool.tasks import Failure
+from bayestwin.compare.pool.worker import Failure
 from bayestwin.errors import InputError
 
 type Keep = Callable[[int, Simulation | Failure], object]

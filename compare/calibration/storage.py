@@ -10,7 +10,7 @@ import numpy as np
 from bayestwin.compare.calibration.experiment import Experiment, Simulation
 from bayestwin.compare.calibration.ranks import Ranks
 from bayestwin.compare.pool.journal import JournalFormat, record, require
-from bayestwin.compare.pool.tasks import Failure
+from bayestwin.compare.pool.worker import Failure
 from bayestwin.render.data import strict
 
 

@@ -11,7 +11,7 @@ from bayestwin.arrays import Floats
 from bayestwin.compare.calibration import faults, uniformity
 from bayestwin.compare.calibration.experiment import LEAST_ESS, Experiment, Simulation
 from bayestwin.compare.calibration.report import CalibrationReport, RankedQuantity
-from bayestwin.compare.pool.tasks import Failure
+from bayestwin.compare.pool.worker import Failure
 from bayestwin.layout import listed
 from bayestwin.report import Finding
 from bayestwin.verdict import Verdict, worst

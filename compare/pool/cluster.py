@@ -10,8 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from bayestwin.compare.pool.tasks import Cancelled, RunJob
-from bayestwin.compare.pool.worker import TICK, Worker
+from bayestwin.compare.pool.worker import TICK, Cancelled, RunJob, Worker
 from bayestwin.errors import InputError
 
 CONNECT_SECONDS = 5

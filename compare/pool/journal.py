@@ -41,10 +41,10 @@ class JournalFormat[Settings, Job, Result]:
 
 
 class Journal[Settings, Job, Result]:
-    """An open file. `results` are those that it held when it was opened."""
+    """An open file, or none. `results` are those that it held when it was opened."""
 
     def __init__(
-        self, file: FileIO, form: JournalFormat[Settings, Job, Result], settings: Settings
+        self, file: FileIO | None, form: JournalFormat[Settings, Job, Result], settings: Settings
     ) -> None:
         self._file, self._form, self._version = file, form, 0
         self.settings = settings
@@ -52,21 +52,19 @@ class Journal[Settings, Job, Result]:
 
     def append(self, values: Mapping[str, Any]) -> None:
         """Put one result on the disk."""
-        self._declare()
-        _write(self._file, _line(values))
+        if self._file is not None:
+            self._declare(self._file)
+            _write(self._file, values)
 
-    def _declare(self) -> None:
+    def _declare(self, file: FileIO) -> None:
         form, settings = self._form, vars(self.settings)
         if self._version != form.version:
             header = {"format": f"bayestwin-{form.name}", "version": form.version}
-            _write(
-                self._file,
-                _line(header | {"bayestwin": version("bayestwin"), "settings": settings}),
-            )
+            _write(file, header | {"bayestwin": version("bayestwin"), "settings": settings})
             self._version = form.version
 
-    def _resume(self, any_seed: bool) -> None:
-        file, form, asked = self._file, self._form, self.settings
+    def _resume(self, file: FileIO, any_seed: bool) -> None:
+        form, asked = self._form, self.settings
         file.seek(0)
         if file.read(len(form.signature)) != form.signature:
             raise InputError(
@@ -89,20 +87,23 @@ class Journal[Settings, Job, Result]:
         if torn:
             file.truncate(len(content) - len(torn))
         elif unfinished:
-            _write(file, b"\n")
+            file.write(b"\n")
 
 
 @contextmanager
 def opened[Settings, Job, Result](
-    path: str,
+    path: str | os.PathLike[str] | None,
     form: JournalFormat[Settings, Job, Result],
     settings: Settings,
     *,
     any_seed: bool = False,
 ) -> Iterator[Journal[Settings, Job, Result]]:
     """Start the file, or resume it. With `any_seed`, a stored seed replaces that of `settings`."""
+    if path is None:
+        yield Journal(None, form, settings)
+        return
     with _errors(path):
-        file = FileIO(path, "a+")
+        file = FileIO(os.fspath(path), "a+")
     with file:
         journal = Journal(file, form, settings)
         with _errors(path):
@@ -111,9 +112,9 @@ def opened[Settings, Job, Result](
             except BlockingIOError:
                 raise InputError(f"Another {form.name} is writing to {path}.") from None
             if file.seek(0, os.SEEK_END):
-                journal._resume(any_seed)
+                journal._resume(file, any_seed)
             else:
-                journal._declare()
+                journal._declare(file)
         yield journal
 
 
@@ -167,11 +168,8 @@ def _require_same(path: str, stored: Any, asked: Any, any_seed: bool) -> None:
         )
 
 
-def _line(record: Mapping[str, Any]) -> bytes:
-    return f"{json.dumps(record, allow_nan=False)}\n".encode()
-
-
-def _write(file: FileIO, data: bytes) -> None:
+def _write(file: FileIO, values: Mapping[str, Any]) -> None:
+    data = f"{json.dumps(values, allow_nan=False)}\n".encode()
     with _errors(file.name):
         while data:
             data = data[file.write(data) :]
@@ -188,7 +186,7 @@ def _reading(path: str, number: int) -> Iterator[None]:
 
 
 @contextmanager
-def _errors(path: str) -> Iterator[None]:
+def _errors(path: object) -> Iterator[None]:
     try:
         yield
     except OSError as error:

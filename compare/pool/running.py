@@ -1,8 +1,11 @@
-"""The pool's one entry point."""
+"""The pool's one entry point: jobs spread over workers, with few compilations."""
 
 import os
 import sys
-from collections.abc import Callable, Hashable, Sequence
+import threading
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from functools import cache
 from pathlib import Path
@@ -11,10 +14,9 @@ from typing import Any
 
 import cloudpickle
 
-from bayestwin.compare.pool import cluster, schedule
-from bayestwin.compare.pool.tasks import Failure, RunJob, Task
-from bayestwin.compare.pool.worker import Worker
-from bayestwin.errors import InputError
+from bayestwin.compare.pool import cluster
+from bayestwin.compare.pool.worker import Failure, RunJob, Task, Worker
+from bayestwin.errors import InputError, Remedy
 
 MOST_WORKERS_UNASKED = 8  # each holds PyMC, at some 400 MB
 
@@ -36,14 +38,20 @@ def run[Job, Result](
         jobs: values that can be pickled.
         keep: called in this thread with each job and its result, as they arrive.
         timeout: seconds for a job's "sampling" stage.
-        workers: by default the cores, up to 8, or all the threads of the cluster.
+        workers: by default the cores, up to 8, or all the threads of the cluster. With 0 the jobs
+            run in this process, where no timeout can apply.
         scheduler: the address of a Dask cluster to run on.
         group: jobs of one group share a compilation, so a worker keeps to its group.
     """
-    if os.name != "posix":
-        raise InputError("Worker processes need Linux or macOS. On Windows, use WSL.")
-    if not jobs:
+    if workers == 0 and scheduler:
+        raise InputError(Remedy("workers", 0), " means this process, and so takes no scheduler.")
+    if workers == 0 or not jobs:
+        for job in jobs:
+            keep(job, _run_here(task, job))
         return
+    if os.name != "posix":
+        advice = "On Windows, use WSL, or give ", Remedy("workers", 0), "."
+        raise InputError("Worker processes need Linux or macOS. ", *advice)
     recipe = _pickled(task), timeout, Path.cwd()
     runners: list[RunJob[Any, Any]]
     with ExitStack() as stack:
@@ -52,7 +60,16 @@ def run[Job, Result](
         else:
             count = workers or min(os.cpu_count() or 1, MOST_WORKERS_UNASKED)
             runners = [stack.enter_context(closing(Worker(*recipe))).run for _ in range(count)]
-        schedule.spread(jobs, runners, keep, group)
+        spread(jobs, runners, keep, group)
+
+
+def _run_here[Job, Result](task: Task[Job, Result], job: Job) -> Result | Failure:
+    try:
+        return task(job, lambda stage: None)
+    except InputError:
+        raise
+    except Exception as error:
+        return Failure.of(error)
 
 
 def _pickled(task: object) -> bytes:
@@ -79,3 +96,60 @@ def _is_script(name: str, module: object) -> bool:
 def _importable(package: str, path: tuple[str, ...]) -> bool:
     """`path` is only what the answer is cached by."""
     return any(finder.find_spec(package, None) for finder in sys.meta_path)
+
+
+class Backlog[Job]:
+    """A worker keeps to its group. It joins another's only when no group is left untouched."""
+
+    def __init__(self, jobs: Iterable[Job], group: Callable[[Job], Hashable]) -> None:
+        groups: dict[Hashable, deque[Job]] = {}
+        for job in jobs:
+            groups.setdefault(group(job), deque()).append(job)
+        self._queues = list(groups.values())
+        self._queue_of: dict[int, int] = {}
+
+    def take(self, worker: int) -> list[Job]:
+        """The worker's next job, or none."""
+        queue = self._queue_of.get(worker)
+        if queue is None or not self._queues[queue]:
+            queue = self._neediest()
+        if queue is None:
+            return []
+        self._queue_of[worker] = queue
+        return [self._queues[queue].popleft()]
+
+    def _neediest(self) -> int | None:
+        """One that its own workers will finish in their next round is not worth compiling."""
+        busy = Counter(self._queue_of.values())
+        return max(
+            (queue for queue, jobs in enumerate(self._queues) if len(jobs) > busy[queue]),
+            key=lambda queue: (not busy[queue], len(self._queues[queue]) / (busy[queue] + 1)),
+            default=None,
+        )
+
+
+def spread[Job, Result](
+    jobs: Iterable[Job],
+    runners: Sequence[RunJob[Job, Result]],
+    keep: Callable[[Job, Result | Failure], object],
+    group: Callable[[Job], Hashable],
+) -> None:
+    """Run every job, and call `keep` in this thread with each result as it arrives."""
+    backlog, stop = Backlog(jobs, group), threading.Event()
+    running: dict[Future[Result | Failure], tuple[int, Job]] = {}
+    with ThreadPoolExecutor(len(runners)) as threads:
+
+        def feed(worker: int) -> None:
+            for job in backlog.take(worker):
+                running[threads.submit(runners[worker], job, stop.is_set)] = worker, job
+
+        try:
+            for worker in range(len(runners)):
+                feed(worker)
+            while running:
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    result, (worker, job) = future.result(), running.pop(future)
+                    feed(worker)
+                    keep(job, result)
+        finally:
+            stop.set()

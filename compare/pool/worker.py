@@ -6,16 +6,26 @@ import signal
 import sys
 import time
 import weakref
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from dataclasses import dataclass
 from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
-from typing import Any
+from typing import Any, Protocol
 
-from bayestwin.compare.pool.tasks import CRASHED, TIMED_OUT, TIMED_STAGE, Cancelled, Failure
+import cloudpickle
+
 from bayestwin.errors import InputError
 
+type Announce = Callable[[str], object]
+type Cancelled = Callable[[], bool]
+
+CRASHED, TIMED_OUT = "crashed", "timed out"
+# Only this stage is held to the timeout, or an outcome would depend on which job had to compile.
+TIMED_STAGE = "sampling"
 TICK = 0.1
 OTHER_STAGES_SECONDS = 900.0
 _LIBRARIES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")
@@ -27,12 +37,37 @@ ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in _LIBRARIES} | {
 _SERVE = """
 import gc, sys
 gc.set_threshold(200_000)
-from bayestwin.compare.pool.serving import serve
+from bayestwin.compare.pool.worker import serve
 serve(int(sys.argv[1]))
 """
 # A process stuck in native code cannot notice that its parent is gone, so a second one does.
 # Its input ends when the parent dies, and it then kills their group, with all a sampler started.
 _GUARD = "import os; os.read(0, 1); os.killpg(0, 9)"
+
+
+class Task[Job, Result](Protocol):
+    """It is sent to each process once, by cloudpickle, and may keep what it compiles there.
+
+    It calls `announce` with the name of each stage as that begins. An InputError stops the whole
+    run, and anything else that it raises costs one job.
+    """
+
+    def __call__(self, job: Job, announce: Announce, /) -> Result: ...
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A job that crashed or timed out, and why."""
+
+    outcome: str
+    problem: str
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        return cls(CRASHED, f"{type(error).__name__}: {error}"[:500])
+
+
+type RunJob[Job, Result] = Callable[[Job, Cancelled], Result | Failure]
 
 
 class Worker:
@@ -126,3 +161,25 @@ def _end(guard: Popen[bytes], child: Popen[bytes]) -> None:
     child.kill()  # in case it has left the group
     child.wait()
     guard.communicate()
+
+
+def serve(descriptor: int) -> None:
+    """In the process: take a task, then answer each job with its stages' names and its result."""
+    os.set_inheritable(descriptor, False)
+    connection = Connection(descriptor)
+
+    def send(kind: str, content: object) -> None:
+        connection.send_bytes(cloudpickle.dumps((kind, content)))
+
+    task = pickle.loads(connection.recv_bytes())
+    # Until here a broken installation could speak. From here it would be the samplers' chatter.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    while True:
+        job = connection.recv()
+        send("stage", "preparing")
+        try:
+            send("result", task(job, lambda stage: send("stage", stage)))
+        except InputError as refusal:
+            send("refusal", refusal)
+        except BaseException as error:  # sys.exit and Rust's panics are no Exception
+            send("result", Failure.of(error))

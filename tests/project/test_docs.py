@@ -24,6 +24,10 @@ def programs(page):
     return [code for code in found if not (page.name in PROJECTS and re.match(r"# \S+\.py", code))]
 
 
+def exact_sampler(target, seed, n_draws):
+    return target.sample(4 * n_draws, seed).reshape(4, n_draws, -1)
+
+
 @pytest.fixture
 def readers_own(tmp_path, monkeypatch):
     """The names and files that a page leaves to its reader, who has a model and some draws."""
@@ -35,10 +39,11 @@ def readers_own(tmp_path, monkeypatch):
     for chain in (1, 2):
         pd.DataFrame(exact.sample(1000, seed=chain)).to_csv(f"out_{chain}.csv", index=False)
     return {
+        "pm": pm,
         "model": model,
         "exact": exact,
         "mcmc": pd.DataFrame(exact.sample(1000, seed=3)),
-        "my_sampler": lambda target, seed, n_draws: target.sample((4, n_draws), seed),
+        "my_sampler": exact_sampler,
     }
 
 

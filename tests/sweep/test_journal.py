@@ -2,8 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from bayestwin.app.sweep.records import Fit, Job, SweepSettings
-from bayestwin.app.sweep.storage import FORMAT
+from bayestwin.app.sweep.records import FORMAT, Fit, Job, SweepSettings
 from bayestwin.compare.pool import journal
 from bayestwin.errors import InputError
 from tests.sweep.running import FIXTURE

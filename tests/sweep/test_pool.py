@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from bayestwin.app.sweep import records
 from bayestwin.app.sweep.records import Fit, Job
-from bayestwin.compare.pool import running, schedule
-from bayestwin.compare.pool.tasks import Failure
+from bayestwin.compare.pool import running
+from bayestwin.compare.pool.worker import Failure
 from bayestwin.errors import InputError
 
 
@@ -29,7 +29,7 @@ def test_each_job_goes_out_once_and_workers_share_only_when_all_is_begun(
     models, replicates, workers, random
 ):
     jobs = records.jobs([str(model) for model in range(models)], ["s"], replicates)
-    backlog, active, taken, compiled = schedule.Backlog(jobs, pair), list(range(workers)), [], set()
+    backlog, active, taken, compiled = running.Backlog(jobs, pair), list(range(workers)), [], set()
     while active:
         worker = random.choice(active)
         if not (given := backlog.take(worker)):
@@ -46,7 +46,7 @@ def test_each_job_goes_out_once_and_workers_share_only_when_all_is_begun(
 
 @pytest.mark.parametrize(("replicates", "busy"), [(2, 1), (50, 4)])
 def test_workers_share_one_pair_only_if_there_is_enough_of_it(replicates, busy):
-    backlog = schedule.Backlog(records.jobs(["m"], ["s"], replicates), pair)
+    backlog = running.Backlog(records.jobs(["m"], ["s"], replicates), pair)
     assert sum(len(backlog.take(worker)) for worker in range(4)) == busy
 
 
@@ -57,7 +57,7 @@ def test_workers_run_at_once():
         meeting.wait()
         return Fit(*job, "agree")
 
-    schedule.spread(
+    running.spread(
         records.jobs("abc", ["s"], 2), [worker] * 3, lambda *done: kept.append(done), pair
     )
     assert len(kept) == 6

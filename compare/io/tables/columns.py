@@ -1,8 +1,11 @@
-"""One pass over a table's rows, keeping the text of the chosen columns."""
+"""One pass over a table's rows, which keeps the chosen columns and refuses a row of totals."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +17,19 @@ from bayestwin.compare.io.tables import arrow, body
 from bayestwin.compare.io.tables.arrow import Mask
 from bayestwin.compare.io.tables.cells import MISSING, quoted
 from bayestwin.compare.io.tables.source import TableFile
-from bayestwin.compare.io.tables.totals import Label, find_labels, refuse_totals
 from bayestwin.errors import InputError, Remedy
+
+# A row that sums up the others looks like data, and only its label gives it away.
+_TOTAL = (
+    r"(?:grand |sub[- ]?)?totals?|totale|totaal|total général|gesamt|gesamtsumme|gesamtergebnis"
+    r"|insgesamt|summe|итого|всего|合計|合计|总计|합계"
+)
+_STATISTIC = r"sum|suma|somme|mean|average|avg|median|overall|mittelwert|moyenne|promedio|平均"
+_LABEL = (
+    rf"(?i)^(?:(?P<total>{_TOTAL})[ :.*]*|(?P<statistic>{_STATISTIC})[ :.*]*"
+    r"|(?P<phrase>(?:total|sum of|mean of|average of)\b.*|.* total)|(?P<margin>(?-i:All)))$"
+)
+_SUMMARY_ROWS = 5  # room for a block such as mean, sd, minimum, maximum and count
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +88,10 @@ def read_columns(
 def _read(table: TableFile, positions: Sequence[int], numbers: Collection[int]) -> list[Column]:
     chunks: dict[int, list[pa.Array]] = {position: [] for position in positions}
     lines, stored, count = [np.empty(0, np.int64)], [], 0
-    labels: list[Label] = []
+    labels: list[_Label] = []
     for block in body.blocks(table, numbers):
         for position in block.wordy:
-            labels += find_labels(block.columns[position], position, count)
+            labels += _find_labels(block.columns[position], position, count)
         for position, kept in chunks.items():
             kept += block.columns[position].chunks
         lines.append(block.lines)
@@ -85,7 +99,7 @@ def _read(table: TableFile, positions: Sequence[int], numbers: Collection[int]) 
         count += len(block.lines)
         limits.require_at_most(count, limits.MAX_ROWS, f"rows in {table.name}")
     all_lines = np.concatenate(lines)
-    refuse_totals(table, labels, all_lines)
+    _refuse_totals(table, labels, all_lines)
     masks = np.concatenate(stored).T if stored else [np.zeros(count, bool)] * len(positions)
     return [
         Column(
@@ -97,3 +111,40 @@ def _read(table: TableFile, positions: Sequence[int], numbers: Collection[int]) 
         )
         for p, mask in zip(positions, masks, strict=True)
     ]
+
+
+class _Label(NamedTuple):
+    row: int
+    position: int
+    text: str
+    kind: str | None
+
+
+def _find_labels(cells: pa.ChunkedArray, position: int, first_row: int) -> list[_Label]:
+    """The labels of summaries in a stretch of one column."""
+    found = pc.match_substring_regex(cells, _LABEL)
+    rows = np.flatnonzero(arrow.to_numpy(found, bool)).tolist()
+    return [
+        _Label(first_row + row, position, text, match.lastgroup)
+        for row, text in zip(rows, cells.filter(found).to_pylist(), strict=True)
+        if (match := re.match(_LABEL, text))
+    ]
+
+
+def _refuse_totals(table: TableFile, labels: Sequence[_Label], lines: NDArray[np.int64]) -> None:
+    """Refuse a summary row, but not a column in which "average" is an ordinary value."""
+    counts = Counter((label.position, label.text) for label in labels)
+    for label in labels:
+        count, rows_below = counts[label.position, label.text], len(lines) - 1 - label.row
+        is_summary = {
+            "total": count < len(lines),
+            "statistic": count == 1 and (rows_below < _SUMMARY_ROWS or label.row == 0),
+            "phrase": count == 1 and rows_below == 0,
+            "margin": count == 1 and rows_below == 0 < label.row and len(table.header) > 1,
+        }
+        if is_summary[str(label.kind)]:
+            raise InputError(
+                f"{table.place(lines[label.row], table.header[label.position] or None)}: "
+                f"{quoted(label.text)} marks a total or a summary, not an observation. "
+                "Delete the row, or change that label if the row is data."
+            )

@@ -16,12 +16,13 @@ from bayestwin.compare.io.tables.cells import Row, filled, fold, listed, quoted,
 from bayestwin.compare.io.tables.delimited import Text
 from bayestwin.compare.io.tables.header import (
     SAMPLE_ROWS,
+    choose_separator,
     find_header,
+    first_rows,
     has_number,
     may_be_pandas_header,
     place_of,
 )
-from bayestwin.compare.io.tables.separator import choose_separator, first_rows
 from bayestwin.compare.io.tables.workbook import Workbook
 from bayestwin.errors import InputError, Remedy
 

@@ -20,7 +20,7 @@ import numpy as np
 import pymc as pm
 
 from bayestwin.compare import calibrate
-from bayestwin.compare.calibration.defaults import CHAINS, DRAWS
+from bayestwin.compare.calibration import CHAINS, DRAWS
 from bayestwin.compare.calibration.experiment import Experiment
 from benchmarks import runner
 

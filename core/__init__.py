@@ -4,8 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # editors and type checkers cannot follow `__getattr__`
-    from bayestwin.compare.calibration.assertion import assert_calibrated
-    from bayestwin.compare.calibration.run import calibrate
+    from bayestwin.compare.calibration.run import assert_calibrated, calibrate
     from bayestwin.compare.derivation import derive
     from bayestwin.compare.draws.checking import check
     from bayestwin.compare.draws.report import Report
@@ -22,7 +21,7 @@ _HOMES = {
     "Snapshot": "compare.testing.snapshot.record",
     "Verdict": "verdict",
     "assert_agrees": "compare.testing.assertions",
-    "assert_calibrated": "compare.calibration.assertion",
+    "assert_calibrated": "compare.calibration.run",
     "assert_model_agrees": "compare.testing.assertions",
     "calibrate": "compare.calibration.run",
     "check": "compare.draws.checking",

@@ -6,7 +6,7 @@ from bayestwin import limits
 from bayestwin.app.cli import model_file, options
 from bayestwin.app.cli.output import STATUS, Outcome
 from bayestwin.atomic import replacing
-from bayestwin.compare.calibration.defaults import CHAINS, DRAWS, TIMEOUT
+from bayestwin.compare.calibration import CHAINS, DRAWS, TIMEOUT
 from bayestwin.errors import InputError
 from bayestwin.models import samplers
 

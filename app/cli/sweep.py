@@ -59,14 +59,14 @@ def run(arguments: argparse.Namespace) -> Outcome:
     _refuse_early(arguments, models, methods)
     settings, results, resumed = _fit_all(arguments, jobs)
 
-    from bayestwin.app.sweep import summary, table
+    from bayestwin.app.sweep import summary
 
     cells = summary.summarise(results)
     if arguments.plot:
         from bayestwin.app.sweep import heat_map
 
         heat_map.save(cells, settings.seed, arguments.plot)
-    blocks = table.blocks(cells)
+    blocks = summary.blocks(cells)
     if resumed:
         blocks.append(Line(f"{resumed:,} of {len(jobs):,} fits were read from {arguments.output}."))
     blocks.append(Line(f"Seed {settings.seed}. To repeat this run, add --seed {settings.seed}."))

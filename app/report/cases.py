@@ -6,7 +6,7 @@ from typing import Any
 
 from bayestwin import priors
 from bayestwin.analytic.law import shown_names
-from bayestwin.app.report import consequences, statement
+from bayestwin.app.report import statement
 from bayestwin.compare.comparison.solution import Solution, log_bayes_factors
 from bayestwin.compare.draws.profile import profile_fields
 from bayestwin.compare.twins import Case
@@ -39,7 +39,7 @@ def of_solution(solution: Solution) -> list[Block]:
         blocks.append(
             Line("A dash marks a mean or an sd that does not exist: the tails are too heavy.")
         )
-    blocks += consequences.of_case(solution.case)[0]
+    blocks += statement.consequences_of(solution.case)[0]
     return [*blocks, *_mle(solution), *_mode(solution), _evidence(solution)]
 
 
@@ -53,7 +53,7 @@ def solution_fields(solution: Solution) -> dict[str, Any]:
         {
             "parameters": parameters,
             "aliases": aliases,
-            **consequences.of_case(solution.case)[1],
+            **statement.consequences_of(solution.case)[1],
             "predictive": {"parameters": predictive},
             "mle": {"values": None, "note": mle}
             if isinstance(mle, str)

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bayestwin.analytic.law import Posterior
-from bayestwin.app.report import consequences
 from bayestwin.arrays import Floats, Values
+from bayestwin.compare.comparison.solution import Figures, consequences
 from bayestwin.compare.twins import Case
 from bayestwin.compare.twins.normal import new_error_bar
 from bayestwin.errors import InputError
 from bayestwin.render.data import strict
-from bayestwin.render.document import Block, Heading, Line
+from bayestwin.render.document import Block, Heading, Line, Table, number
 
 if TYPE_CHECKING:
     from bayestwin.compare.comparison.outcomes import Comparison
@@ -107,7 +107,7 @@ def of_case(case: Case[Any], *, list_data: bool = False) -> Statement:
         before_data=lambda: _before_data(case),
         code=lambda: _code(case, list_data),
         observed=lambda: _observed(case),
-        consequences=lambda draws: consequences.of_case(case, draws),
+        consequences=lambda draws: consequences_of(case, draws),
     )
 
 
@@ -139,3 +139,27 @@ def _before_data(case: Case[Any]) -> Posterior | None:
         return replace(case, data=nothing).exact()
     except InputError:
         return None
+
+
+def consequences_of(
+    case: Case[Any], draws: Values | None = None
+) -> tuple[list[Block], dict[str, Any]]:
+    """What follows from the parameters, such as which coin is best, as blocks and as plain data."""
+    if not (found := consequences(case, draws)):
+        return [], {}
+    sides = ["exact"] if draws is None else ["exact", "sampled"]
+    header = ("comparison", *(word for side in sides for word in (side, "2.5%", "97.5%")))
+    rows = tuple(
+        (title, *(cell for each in figures for cell in _cells(each, figures[0])))
+        for title, figures in found.items()
+    )
+    fields = [
+        {"name": title} | {side: each._asdict() for side, each in zip(sides, figures, strict=True)}
+        for title, figures in found.items()
+    ]
+    return [Table(header, rows)], strict({"comparisons": fields})
+
+
+def _cells(figures: Figures, exact: Figures) -> list[str]:
+    unit = 0.1 if exact.low is None or exact.high is None else (exact.high - exact.low) / 4
+    return ["" if value is None else number(value, unit) for value in figures]

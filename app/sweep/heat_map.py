@@ -11,7 +11,7 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from bayestwin.app.sweep import table
+from bayestwin.app.sweep import summary
 from bayestwin.app.sweep.summary import Cell
 from bayestwin.atomic import replacing
 from bayestwin.compare.plots.style import as_text, one_line
@@ -69,7 +69,7 @@ def _panels() -> list[_Panel]:
         _Panel(
             "Worst error, in posterior sds",
             lambda cell: cell.worst_error,
-            table.error,
+            summary.error,
             LogNorm(0.03, 3),
             f"{COLOURS}_r",
             "{x:g}",
@@ -77,7 +77,7 @@ def _panels() -> list[_Panel]:
         _Panel(
             "Effective draws per second (median)",
             lambda cell: cell.ess_per_second,
-            table.rate,
+            summary.rate,
             LogNorm(10, 100_000),
             COLOURS,
             "{x:,.0f}",
@@ -110,7 +110,7 @@ def _grid(
 
 def _outcomes(cell: Cell) -> str:
     shares = cell.shares.items()
-    return "\n".join(f"{table.percent(share)} {outcome}" for outcome, share in shares if share)
+    return "\n".join(f"{summary.percent(share)} {outcome}" for outcome, share in shares if share)
 
 
 def _label(sampler: str) -> str:

@@ -2,7 +2,7 @@
 
 import inspect
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -68,9 +68,9 @@ class Experiment:
         data = quantities.pit_of_data(truth, simulating)
         return Simulation(found.extended(data), least, run.divergences or 0)
 
-    def fresh(self) -> "Experiment":
-        """The same with nothing compiled, as a worker is sent it."""
-        return replace(self)
+    def __getstate__(self) -> dict[str, object]:
+        """A worker is sent it with nothing compiled."""
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     @cached_property
     def generative(self) -> GenerativeModel:

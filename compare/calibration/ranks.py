@@ -101,13 +101,13 @@ def sharpness(kept: int) -> tuple[float, float]:
     They are the correlations of the truth x with its score z, and of x² with z².
     """
     x = np.linspace(-6, 6, 1201)
-    chances = stats.binom.pmf(np.arange(kept + 1)[:, None], kept, special.ndtr(x))
+    probs = stats.binom.pmf(np.arange(kept + 1)[:, None], kept, special.ndtr(x))
     weights = stats.norm.pdf(x) * (x[1] - x[0])
     edges = np.clip(special.ndtri(np.arange(kept + 2) / (kept + 1)), -40, 40)
-    heights = stats.norm.pdf(edges)
+    density = stats.norm.pdf(edges)
     # The mean of z, and of z² − 1, within each rank's step.
-    first, second = -np.diff([heights, edges * heights]) * (kept + 1)
-    return float(first @ chances @ (weights * x)), float(second @ chances @ (weights * x**2) / 2)
+    first, second = -np.diff([density, edges * density]) * (kept + 1)
+    return float(first @ probs @ (weights * x)), float(second @ probs @ (weights * x**2) / 2)
 
 
 def _ess(series: Floats) -> Floats:
@@ -144,5 +144,5 @@ def _slopes_of_counts(ordered: Floats) -> Floats:
     return np.where(ordered[:, 0] < ordered[:, -1], [likeness, likeness**2], 0.0)
 
 
-def _quantiles(ordered: Floats, chances: Floats) -> Floats:
-    return ordered[:, (chances * ordered.shape[1]).astype(int)]
+def _quantiles(ordered: Floats, probs: Floats) -> Floats:
+    return ordered[:, (probs * ordered.shape[1]).astype(int)]

@@ -2,27 +2,28 @@
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from bayestwin import limits, validate
-from bayestwin.compare.calibration import schedule, source, storage, verdict
-from bayestwin.compare.calibration.defaults import CHAINS, DRAWS, TIMEOUT
+from bayestwin.compare.calibration import CHAINS, DRAWS, TIMEOUT, source, storage, verdict
 from bayestwin.compare.calibration.experiment import Experiment, Simulation
 from bayestwin.compare.calibration.fitting import FitModel
 from bayestwin.compare.calibration.report import CalibrationReport
-from bayestwin.compare.calibration.schedule import Keep, Venue
 from bayestwin.compare.calibration.source import Simulator
-from bayestwin.compare.pool import journal
+from bayestwin.compare.pool import running
 from bayestwin.compare.pool.worker import Failure
+from bayestwin.compare.testing.retest import FALSE_ALARM
 from bayestwin.errors import InputError, Remedy
+from bayestwin.progress import progress_bar
 from bayestwin.verdict import ALPHA, RESOLUTION
 
 MOST_GROWTH = 4  # of a run whose length was left to us, beyond its plan
+HOPELESS = 10  # a run whose first simulations all fail is stopped after this many
 
 
 def calibrate(
@@ -92,10 +93,9 @@ def calibrate(
     if seed is not None and (not isinstance(seed, int | np.integer) or seed < 0):
         raise InputError(f"seed must be a whole number, zero or more, not {seed!r}.")
     if workers is not None:
-        workers = validate.whole(
-            workers, "workers", least=int(bool(scheduler)), most=limits.MAX_WORKERS
-        )
-    venue = Venue(workers, scheduler, validate.positive(timeout, "timeout"), progress)
+        workers = validate.whole(workers, "workers", most=limits.MAX_WORKERS)
+    timeout = validate.positive(timeout, "timeout")
+    run_jobs = partial(running.run, timeout=timeout, workers=workers, scheduler=scheduler)
     experiment = Experiment(
         model,
         sampler,
@@ -108,13 +108,65 @@ def calibrate(
     count = simulations or verdict.simulations_needed(experiment, [], alpha, required)
     _require_room(experiment, count)
     assert count is not None
-    with _stored(experiment, venue, output, any_seed=seed is None) as (experiment, known, save):
-        outcomes = schedule.complete(experiment, known, count, venue, save)
+    with storage.opened(output, experiment, timeout, any_seed=seed is None) as store:
+        experiment = store.experiment
+        outcomes = _complete(store, count, run_jobs, progress)
         if simulations is None and len(outcomes) == count:
-            needed = verdict.simulations_needed(experiment, [*outcomes.values()], alpha, required)
+            needed = verdict.simulations_needed(experiment, outcomes, alpha, required)
             if needed and count < needed <= min(MOST_GROWTH * count, _room(experiment)):
-                outcomes = schedule.complete(experiment, known | outcomes, needed, venue, save)
-    return verdict.judge(experiment, [*outcomes.values()], alpha, required)
+                outcomes = _complete(store, needed, run_jobs, progress)
+    return verdict.judge(experiment, outcomes, alpha, required)
+
+
+def assert_calibrated(
+    model: Any, *, alpha: float = FALSE_ALARM, **options: Any
+) -> CalibrationReport:
+    """Fail unless `calibrate(model, ...)` agrees.
+
+    Simulations are independent and their tests exact, so one run can be held to a tiny `alpha`,
+    and needs no retesting. It makes as many simulations as the resolution needs, about 800.
+
+    Args:
+        model, options: as for `calibrate`.
+        alpha: the most that the chance of calling a correct model and sampler wrong may be.
+
+    Returns:
+        The report, if it agrees.
+
+    Example:
+        >>> import pymc as pm
+        >>> with pm.Model() as model:
+        ...     y = pm.Poisson("y", pm.Gamma("rate", 3, 1), observed=[2, 5, 3])
+        >>> report = assert_calibrated(model, resolution=0.5, workers=0)
+    """
+    __tracebackhide__ = True
+    report = calibrate(model, alpha=alpha, **options)
+    if not report:
+        repeat = f"To repeat this, pass seed={report.seed}."
+        raise AssertionError(f"{report.headline()}\n\n{report}\n{repeat}")
+    return report
+
+
+class _HopelessError(Exception):
+    pass
+
+
+def _complete(
+    store: storage.Store, count: int, run_jobs: Callable[..., None], progress: bool
+) -> list[Simulation | Failure]:
+    """The outcomes of the first `count` simulations, in order. Those stored are not run again."""
+    done = {number: outcome for number, outcome in store.outcomes.items() if number < count}
+    with progress_bar(progress, countdown=True) as show, suppress(_HopelessError):
+
+        def keep(number: int, outcome: Simulation | Failure) -> None:
+            store.add(number, outcome)
+            done[number] = outcome
+            show(f"{len(done):,} of {count:,} simulations", len(done) / count)
+            if len(done) >= HOPELESS and all(type(each) is Failure for each in done.values()):
+                raise _HopelessError
+
+        run_jobs(store.experiment, [number for number in range(count) if number not in done], keep)
+    return [done[number] for number in sorted(done)]
 
 
 def _room(experiment: Experiment) -> int:
@@ -130,28 +182,3 @@ def _require_room(experiment: Experiment, count: int | None) -> None:
         )
     size = experiment.draws * experiment.chains * experiment.generative.density.dim
     limits.require_at_most(size, limits.MAX_DRAWN_VALUES, "drawn values in one fit")
-
-
-@contextmanager
-def _stored(
-    experiment: Experiment, venue: Venue, path: str | os.PathLike[str] | None, *, any_seed: bool
-) -> Iterator[tuple[Experiment, dict[int, Simulation | Failure], Keep]]:
-    """The experiment under the file's seed, the outcomes in the file, and a way to add one."""
-    settings = storage.CalibrationSettings(
-        experiment.seed, experiment.sampler_name, experiment.draws, experiment.chains, venue.timeout
-    )
-    if path is None:
-        yield experiment, {}, lambda number, outcome: None
-        return
-    model = storage.fingerprint(experiment)
-    with journal.opened(os.fspath(path), storage.FORMAT, settings, any_seed=any_seed) as file:
-        if any(theirs != model for theirs, _ in file.results.values()):
-            raise InputError(
-                f"{path} was made with another model, simulator, sampler or choice of quantities. "
-                "Name another ",
-                *(Remedy("output"), "."),
-            )
-        if file.settings.seed != experiment.seed:
-            experiment = replace(experiment, seed=file.settings.seed)
-        known = {number: outcome for number, (_, outcome) in file.results.items()}
-        yield experiment, known, lambda at, outcome: file.append(storage.line(at, model, outcome))

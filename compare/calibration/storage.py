@@ -2,15 +2,20 @@
 
 import hashlib
 import inspect
-from dataclasses import dataclass, fields
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
 from bayestwin.compare.calibration.experiment import Experiment, Simulation
 from bayestwin.compare.calibration.ranks import Ranks
+from bayestwin.compare.pool import journal
 from bayestwin.compare.pool.journal import JournalFormat, record, require
 from bayestwin.compare.pool.worker import Failure
+from bayestwin.errors import InputError, Remedy
 from bayestwin.render.data import strict
 
 
@@ -23,6 +28,44 @@ class CalibrationSettings:
     draws: int
     chains: int
     timeout: float
+
+
+@dataclass(frozen=True)
+class Store:
+    """The outcomes so far, by number. `experiment` has the file's seed, if one was resumed."""
+
+    experiment: Experiment
+    outcomes: dict[int, Simulation | Failure]
+    file: journal.Journal[Any, Any, Any]
+    model: str
+
+    def add(self, number: int, outcome: Simulation | Failure) -> None:
+        self.outcomes[number] = outcome
+        values = dict(vars(outcome))
+        if isinstance(outcome, Simulation):
+            values |= vars(values.pop("ranks"))
+        self.file.append(strict({"simulation": number, "model": self.model} | values))
+
+
+@contextmanager
+def opened(
+    path: str | os.PathLike[str] | None, experiment: Experiment, timeout: float, *, any_seed: bool
+) -> Iterator[Store]:
+    settings = CalibrationSettings(
+        experiment.seed, experiment.sampler_name, experiment.draws, experiment.chains, timeout
+    )
+    model = "" if path is None else fingerprint(experiment)
+    with journal.opened(path, FORMAT, settings, any_seed=any_seed) as file:
+        if any(theirs != model for theirs, _ in file.results.values()):
+            raise InputError(
+                f"{path} was made with another model, simulator, sampler or choice of quantities. "
+                "Name another ",
+                *(Remedy("output"), "."),
+            )
+        if file.settings.seed != experiment.seed:
+            experiment = replace(experiment, seed=file.settings.seed)
+        outcomes = {number: outcome for number, (_, outcome) in file.results.items()}
+        yield Store(experiment, outcomes, file, model)
 
 
 def fingerprint(experiment: Experiment) -> str:
@@ -39,12 +82,6 @@ def fingerprint(experiment: Experiment) -> str:
     parts = [*(each.name for each in quantities.subjects), *(f"{each:.6g}" for each in numbers)]
     digest.update(repr([parts, _text(experiment.sampler)]).encode())
     return digest.hexdigest()[:12]
-
-
-def line(number: int, model: str, outcome: Simulation | Failure) -> dict[str, Any]:
-    values = vars(outcome) | (vars(outcome.ranks) if isinstance(outcome, Simulation) else {})
-    values.pop("ranks", None)
-    return strict({"simulation": number, "model": model} | values)
 
 
 def _read(values: Any, version: int) -> tuple[int, tuple[str, Simulation | Failure]]:

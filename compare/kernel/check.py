@@ -10,9 +10,8 @@ import numpy as np
 from bayestwin import limits, validate
 from bayestwin.arrays import Floats
 from bayestwin.compare.kernel import faults
-from bayestwin.compare.kernel.power import Power
 from bayestwin.compare.kernel.report import KernelCoordinate, KernelReport
-from bayestwin.compare.kernel.tally import Tally
+from bayestwin.compare.kernel.tally import Power, Tally
 from bayestwin.compare.targets.target import Target
 from bayestwin.errors import InputError, Remedy
 from bayestwin.layout import listed
@@ -103,7 +102,7 @@ def check_kernel(
         steps, movement = _trial(kernel, tally, target.sample(tried, planning), steps)
         wanted = Power(movement * tally.slopes, alpha, error).draws_for(aim * required)
         most = (MOST_VALUES // target.dim if batched else MOST_CALLS) // steps
-        usual = max(min(USUAL_IF_BATCHED, most // 10) * batched, USUAL_DRAWS)
+        usual = max(min(USUAL_IF_BATCHED, most // 10), USUAL_DRAWS) if batched else USUAL_DRAWS
         draws = draws or max(usual, wanted if wanted and wanted <= most else 0)
     looks = [(draws, alpha * (1 - EARLY_SHARE))]
     if not batched and draws * steps > LONG_RUN:

@@ -57,7 +57,9 @@ def _of_dependence(tally: Tally, names: Sequence[str], *, alone: bool) -> list[F
     if gaps[i, j] * np.sqrt(tally.count / 2) > CLEARLY + 1:
         text = f"dependence is wrong: correlation {seen[i, j]:.3f}, should be {known[i, j]:.3f}"
         return [Finding((names[i], names[j]), "dependence", text)]
+    if not alone:
+        return []
     pair = np.unravel_index(np.argmax(tally.products.t), tally.products.t.shape)
     subject = tuple(dict.fromkeys(names[int(at) % len(names)] for at in pair))
     text = "dependence is wrong" if len(subject) > 1 else "dependence on the others is wrong"
-    return [Finding(subject, "dependence", f"{text}, though no marginal is seen to be")] * alone
+    return [Finding(subject, "dependence", f"{text}, though no marginal is seen to be")]

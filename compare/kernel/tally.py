@@ -9,12 +9,16 @@ then a sum of independent random signs, and Hoeffding's inequality gives, for an
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from bayestwin.arrays import Floats
 from bayestwin.compare.kernel import features
 from bayestwin.compare.kernel.features import ASPECTS, ScoreMap
+from bayestwin.report import Resolution
+from bayestwin.verdict import POWER
 
 # How alpha is spent. The shares sum to 1, so by the union bound the whole report keeps to alpha.
 SHARES = {
@@ -69,7 +73,7 @@ class Tally:
         self._logp, self._chosen = logp, list(chosen)
         self.score = ScoreMap.fitted(exact[:, self._chosen])
         self.slopes = self.score.slopes(exact[:, self._chosen])
-        self._score_height = ScoreMap.fitted(self._heights(exact))
+        self._score_logp = ScoreMap.fitted(self._finite_logp(exact))
         self._whiten = features.whitening(self.score(exact[:, self._chosen]))
         self.each, self.density, self.products = Differences(), Differences(), Differences()
         self.count = self.impossible = 0
@@ -81,8 +85,8 @@ class Tally:
         self.count, self.impossible = self.count + len(start), self.impossible + int(lost.sum())
         both = np.array([self.score(points[:, self._chosen]) for points in (moved, fresh)])
         self.each.add(*map(features.of_each, both))
-        heights = (self._score_height(self._heights(points)) for points in (moved, fresh))
-        self.density.add(*map(features.of_each, heights))
+        logp_scores = (self._score_logp(self._finite_logp(points)) for points in (moved, fresh))
+        self.density.add(*map(features.of_each, logp_scores))
         if len(self._chosen) > 1:
             self.products.add_products(*map(features.factors, self._whiten @ both))
         self._moves = self._moves + len(start) * _moves(self.score(start[:, self._chosen]), both[0])
@@ -118,10 +122,48 @@ class Tally:
             limits["dependence"] = critical(alpha, "dependence", size * (size + 1) // 2)
         return {aspect: t - allowance > limits[aspect] for aspect, t in groups.items()}
 
-    def _heights(self, points: Floats) -> Floats:
+    def _finite_logp(self, points: Floats) -> Floats:
         return np.nan_to_num(self._logp(points), nan=-1e300, neginf=-1e300, posinf=1e300)[:, None]
 
 
 def _moves(before: Floats, after: Floats) -> Floats:
     # For a normal, the variances are 1 and 2.
     return np.minimum([((after**p - before**p) ** 2).mean(axis=1) / (2 * p) for p in (1, 2)], 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Power:
+    """How small an error of a kernel's stationary law a number of draws would show.
+
+    Attributes:
+        gains: shaped `(2, coordinate)`: the share of an error of location, and of spread, that
+            reaches the scores. It is the kernel's movement times the score's slope.
+        error: of the target's own truth, in sds.
+    """
+
+    gains: Floats
+    alpha: float
+    error: float
+
+    def allowance(self, draws: int) -> float:
+        """How far the truth's error alone could move a t of location or of spread."""
+        return self.error * math.sqrt(draws)
+
+    def resolutions(self, draws: int) -> list[Resolution]:
+        shifts, spreads = self._least(draws).tolist()
+        return list(map(Resolution, shifts, spreads))
+
+    def draws_for(self, required: float) -> int | None:
+        """None if no number would do."""
+        counts = np.geomspace(100, 1e10, 400)
+        enough = (count for count in counts if self._least(int(count)).max() <= required)
+        return next((int(float(f"{1.1 * count:.2g}")) for count in enough), None)
+
+    def _least(self, draws: int) -> Floats:
+        limit = critical(self.alpha, "location", self.gains.shape[1]) + self.allowance(draws)
+        reach = (limit + special.ndtri(POWER)) / math.sqrt(draws)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            # Differences of scores have a variance of 2, and those of squares 4.
+            shift, variance = np.array([[math.sqrt(2)], [2]]) * reach / self.gains
+            spread = np.where(variance < 1, 1 - np.sqrt(1 - variance), np.inf)
+        return np.array([shift + self.error, spread + self.error])

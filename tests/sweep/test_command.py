@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from bayestwin.app.cli.main import main
-from bayestwin.app.sweep import heat_map, summary, table
+from bayestwin.app.sweep import heat_map, summary
 from bayestwin.app.sweep.records import Fit
 from bayestwin.compare import twins
 from bayestwin.compare.pool import running
@@ -115,7 +115,13 @@ def test_a_cell_counts_every_replicate_and_takes_figures_from_those_that_have_th
 
 
 def test_a_rare_outcome_is_not_rounded_away():
-    assert [*map(table.percent, (0, 0.001, 0.5, 0.999, 1))] == ["0%", "<1%", "50%", ">99%", "100%"]
+    assert [*map(summary.percent, (0, 0.001, 0.5, 0.999, 1))] == [
+        "0%",
+        "<1%",
+        "50%",
+        ">99%",
+        "100%",
+    ]
 
 
 def test_the_heat_map_puts_figures_in_their_cells_and_keeps_names_as_text():

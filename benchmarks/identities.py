@@ -1,18 +1,18 @@
 """False alarms and power of `check(draws, model)`: by the score identities, and by `derive`."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
+from bayestwin import from_density
 from bayestwin.arrays import Floats
 from bayestwin.compare import check
-from bayestwin.compare.draws.checking import ModelReference, prepare
+from bayestwin.compare.draws.check import prepare
+from bayestwin.compare.draws.references.derived import NoReference
 from bayestwin.compare.twins import TWINS
-from bayestwin.layout import Layout
 from bayestwin.models import samplers
 from bayestwin.models.backends import as_model
 from bayestwin.sources import as_draws
@@ -23,35 +23,9 @@ type Source = Callable[[Generator], tuple[Any, Any]]  # to draws and their prepa
 RUNS_PER_FIT = 5
 
 
-@dataclass(frozen=True, eq=False)
-class Plain:
-    """A density of one vector `x`, written in NumPy, in the place of a flattened PyMC model."""
-
-    dim: int
-    logp_and_grad: Callable[[Floats], tuple[float, Floats]]
-
-    @property
-    def reference(self) -> ModelReference:
-        return ModelReference(self, None, "It was not derived.")  # type: ignore[arg-type]
-
-    @property
-    def shapes(self) -> dict[str, tuple[int, ...]]:
-        return {"x": (self.dim,)}
-
-    @property
-    def layout(self) -> Layout:
-        return Layout(self.shapes)
-
-    @property
-    def slices(self) -> dict[str, slice]:
-        return {"x": slice(0, self.dim)}
-
-    @property
-    def discrete(self) -> Any:
-        return np.zeros(self.dim, bool)
-
-    def unconstrain(self, values: Any) -> Floats:
-        return np.asarray(values["x"])
+def alone(dim: int, density: Callable[[Floats], Any], **options: Any) -> NoReference:
+    """A density written in NumPy, to be judged as if it were out of the reach of `derive`."""
+    return NoReference(from_density(density, dim, **options), "It was not derived.")
 
 
 def gaussian(dim: int = 5, rho: float = 0.3, change: Callable[[Any], Any] = lambda z: z) -> Source:
@@ -66,7 +40,7 @@ def gaussian(dim: int = 5, rho: float = 0.3, change: Callable[[Any], Any] = lamb
     def source(generator: Generator) -> tuple[Any, Any]:
         x = chains.autoregressive(rho, (*chains.SIZE, dim), generator) @ root.T
         x[..., 1] = change(x[..., 1])
-        return {"x": x}, Plain(dim, density).reference
+        return {"x": x}, alone(dim, density)
 
     return source
 
@@ -83,7 +57,7 @@ def funnel(generator: Generator) -> tuple[Any, Any]:
     x = chains.autoregressive(0.3, (*chains.SIZE, 5), generator)
     x[..., 0] *= 1.5
     x[..., 1:] *= np.exp(x[..., :1])
-    return {"x": x}, Plain(5, density).reference
+    return {"x": x}, alone(5, density)
 
 
 def nutpie(twin: str, derived: bool = False) -> Source:
@@ -93,7 +67,7 @@ def nutpie(twin: str, derived: bool = False) -> Source:
     @cache
     def prepared() -> tuple[Any, Any]:
         model = TWINS[twin].example().model()
-        reference = prepare(model) if derived else ModelReference(as_model(model), None)
+        reference = prepare(model) if derived else NoReference(as_model(model), "")
         return samplers.find("nutpie").prepare(model, refits=True), reference
 
     def source(generator: Generator) -> tuple[Any, Any]:

@@ -1,10 +1,10 @@
-"""`derive`: the exact posterior of a user's own PyMC model."""
+"""`derive`: the exact posterior of a user's own model."""
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
-import pymc as pm
 
 from bayestwin.analytic.derived import solve
 from bayestwin.analytic.derived.posterior import DerivedPosterior
@@ -17,7 +17,7 @@ PRIOR_STARTS = 256
 
 
 def derive(
-    model: pm.Model | Model,
+    model: Any,
     *,
     seed: Seed = 0,
     seconds: float = solve.SECONDS,
@@ -26,7 +26,7 @@ def derive(
     """Find a model's posterior from its log density alone, with no Markov chain.
 
     Args:
-        model: a PyMC model, with its data.
+        model: a PyMC model with its data, or any other that `check` takes.
         seed: of the search for modes and of the rule's nodes.
         seconds: about the most processor time to spend before refusing.
         progress: called often with the stage's name and the count of evaluations so far. Whatever
@@ -40,6 +40,7 @@ def derive(
         NoAnswerError: the posterior is improper or out of reach. The message says why.
 
     Example:
+        >>> import pymc as pm
         >>> with pm.Model() as model:
         ...     mu, sigma = pm.Normal("mu", 0, 10), pm.Uniform("sigma", 0, 5)
         ...     _ = pm.Normal("y", mu, sigma, observed=[4.1, 5.2, 6.3, 4.8, 5.5])
@@ -51,7 +52,7 @@ def derive(
     if progress is not None:
         progress("compiling", 0)
     exact = solve.solve(_integrand(flattened, rng), seed=rng, seconds=seconds, progress=progress)
-    return replace(exact, left_out={**exact.left_out, **flattened.left_out})
+    return replace(exact, left_out={**exact.left_out, **flattened.left_out}, model=flattened)
 
 
 def _integrand(model: Model, rng: np.random.Generator) -> Integrand:

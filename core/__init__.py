@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:  # editors and type checkers cannot follow `__getattr__`
     from bayestwin.compare.calibration.run import assert_calibrated, calibrate
     from bayestwin.compare.derivation import derive
-    from bayestwin.compare.draws.checking import check
+    from bayestwin.compare.draws.check import check
     from bayestwin.compare.draws.report import Report
     from bayestwin.compare.io.readers.draws import read_draws
     from bayestwin.compare.kernel.check import check_kernel
@@ -24,7 +24,7 @@ _HOMES = {
     "assert_calibrated": "compare.calibration.run",
     "assert_model_agrees": "compare.testing.assertions",
     "calibrate": "compare.calibration.run",
-    "check": "compare.draws.checking",
+    "check": "compare.draws.check",
     "check_kernel": "compare.kernel.check",
     "check_model": "compare.model.check",
     "derive": "compare.derivation",

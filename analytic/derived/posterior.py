@@ -36,6 +36,7 @@ class DerivedPosterior(Posterior):
 
     integral: Integral
     left_out: Mapping[str, str]
+    model: Any = None
     _further: Marginals = field(default_factory=dict, init=False)
 
     @property

@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
         note = f"By a common convention, our names were taken to be: {convention}."
         draws = replace(draws, notes=(*draws.notes, note))
 
-    from bayestwin.compare.draws.checking import check
+    from bayestwin.compare.draws.check import check
 
     report = check(
         draws,
@@ -100,7 +100,7 @@ def _from_catalogue(arguments: argparse.Namespace) -> _Standard:
     exact = case.exact()
 
     from bayestwin.app.report import statement
-    from bayestwin.compare.draws.exact import ExactReference
+    from bayestwin.compare.draws.references.exact import ExactReference
 
     reference = ExactReference(exact, words=case.twin.labels(case.data))
     said = statement.of_case(case)

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from bayestwin.app.report.statement import Section
 from bayestwin.atomic import replacing
 from bayestwin.compare import plots
-from bayestwin.compare.draws.exact import ExactReference
+from bayestwin.compare.draws.references.exact import ExactReference
 from bayestwin.compare.draws.report import Report
 from bayestwin.compare.plots import style
 from bayestwin.errors import InputError

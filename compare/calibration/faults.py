@@ -7,7 +7,7 @@ import numpy as np
 from bayestwin.analytic.law import normal_scores
 from bayestwin.arrays import Floats
 from bayestwin.compare.calibration.uniformity import BINS, histogram
-from bayestwin.compare.draws.findings import CLEARLY
+from bayestwin.compare.draws.diagnosis.findings import CLEARLY
 from bayestwin.compare.draws.profile import IQR_IN_SDS
 from bayestwin.report import Finding
 

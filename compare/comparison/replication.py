@@ -16,7 +16,7 @@ from scipy import stats
 
 from bayestwin.analytic.law import Law, Marginal, Posterior
 from bayestwin.arrays import Floats
-from bayestwin.compare.draws.distributions import Distributions
+from bayestwin.compare.draws.references.distributions import Distributions
 from bayestwin.compare.testing.snapshot.record import Snapshot
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError, NoAnswerError

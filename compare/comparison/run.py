@@ -14,9 +14,9 @@ from bayestwin.compare.comparison import points, replication
 from bayestwin.compare.comparison.outcomes import Comparison, Run
 from bayestwin.compare.comparison.points import PointComparison
 from bayestwin.compare.derivation import derive
-from bayestwin.compare.draws.check import as_reference
-from bayestwin.compare.draws.checking import ModelReference, check
-from bayestwin.compare.draws.exact import ExactReference
+from bayestwin.compare.draws.check import check, prepare
+from bayestwin.compare.draws.references.derived import NoReference
+from bayestwin.compare.draws.references.exact import ExactReference
 from bayestwin.compare.model.check import check_model
 from bayestwin.draws import Draws
 from bayestwin.errors import NoAnswerError
@@ -98,7 +98,7 @@ def compare(
         prediction, model_report, mode = prediction or own, None, PointComparison("MAP")
     else:
         progress("comparing densities", 0.0)
-        reference, notes = as_reference(exact), ()
+        reference, notes = prepare(exact), ()
         if labels:
             reference = ExactReference(exact, words=labels)
         model_report = None if exact.error else check_model(density, exact)
@@ -157,7 +157,7 @@ def compare(
 
 def _derived(
     density: PyMCModel, seeds: np.random.Generator, progress: OnStage
-) -> tuple[ModelReference, Posterior | None, Prediction | None, tuple[str, ...]]:
+) -> tuple[Any, Posterior | None, Prediction | None, tuple[str, ...]]:
     """The reference, the exact answer and the predictive that a model gives by itself."""
 
     def note(stage: str, evaluations: int) -> None:
@@ -166,8 +166,8 @@ def _derived(
     try:
         exact = derive(density, progress=note)
     except NoAnswerError as refusal:
-        return ModelReference(density, None, str(refusal)), None, None, ()
-    reference = ModelReference(density, as_reference(exact))
+        return NoReference(density, str(refusal)), None, None, ()
+    reference = prepare(exact)
     progress("simulating the predictive", 0.0)
     try:
         again = replication.of(density.pymc, exact, seeds)

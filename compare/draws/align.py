@@ -1,19 +1,94 @@
 """Line a user's draws up with the quantities that a reference has."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bayestwin import limits
-from bayestwin.arrays import Floats, Shapes, element_name
+from bayestwin.arrays import Floats, Shapes, element_name, scalar_names
+from bayestwin.compare.draws import rounding
+from bayestwin.compare.draws.statistics.mixing import Mixing
+from bayestwin.compare.draws.summary import Summary
+from bayestwin.compare.io.readers.fits import recognised
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError
 from bayestwin.layout import Layout
+from bayestwin.model import Model
 from bayestwin.names import Matching, NameMap, Subset, match, mentioned, select
+from bayestwin.own_density import OwnDensity
+from bayestwin.sources import as_draws
 
 type Columns = dict[str, Floats]  # each scalar's draws, shaped (chain, draw)
 
 MOST_CHAINS = 2048  # every two are compared
+
+
+@dataclass(frozen=True, eq=False)
+class Aligned:
+    """A run, as draws of our scalars.
+
+    Attributes:
+        cells: of those scalars that were stored more coarsely than as float64.
+        matching: what stood for each scalar among the run's own variables.
+    """
+
+    sampled: Mapping[str, Summary]
+    cells: Mapping[str, rounding.Cells]
+    matching: Matching
+    mixing: Mixing
+
+    @classmethod
+    def of(
+        cls, run: Draws, layout: Layout, natural: Mapping[str, bool], names: NameMap | None
+    ) -> "Aligned":
+        """`natural` has the scalars to find, and says which are round by nature, as counts are."""
+        found, matching = columns(run, layout, natural, names)
+        sampled = {name: Summary(np.ascontiguousarray(x, float)) for name, x in found.items()}
+        cells = rounding.cells(matching, run.values, run.digits, natural)
+        chains = len(next(iter(found.values())))
+        return cls(sampled, cells, matching, Mixing(chains, run.particles, run.walkers))
+
+    @property
+    def columns(self) -> Columns:
+        return {name: each.draws for name, each in self.sampled.items()}
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        """(chain, draw)."""
+        return next(iter(self.sampled.values())).draws.shape
+
+
+def read(
+    source: Any,
+    layout: Layout,
+    names: NameMap | None = None,
+    kind: str = "posterior",
+    model: Model | None = None,
+) -> Draws:
+    """Whatever a user gives as draws of the variables in `layout`. `kind` is as for `as_draws`."""
+    is_array = hasattr(source, "__array_namespace__")  # NumPy's or JAX's, and no table
+    if is_array and isinstance(model, OwnDensity):  # no transform leaves doubt about the scale
+        source = _of_points(source, model)
+    return as_draws(recognised(source, layout, names), kind)
+
+
+def _of_points(points: Any, model: Model) -> dict[str, Any]:
+    if points.ndim != 3 or points.shape[-1] != model.dim:
+        raise InputError(
+            f"An array of draws must be shaped (chain, draw, {model.dim}), not {points.shape}. "
+            "For a single chain, add an axis: draws[None]."
+        )
+    shapes = model.layout.shapes
+    return {
+        name: points[..., at].reshape(points.shape[:2] + shapes[name])
+        for name, at in model.slices.items()
+    }
+
+
+def scalars_of(layout: Layout, variables: Iterable[str]) -> tuple[str, ...]:
+    return tuple(name for each in variables for name in scalar_names(each, layout.shapes[each]))
 
 
 def layout_of(run: Draws, variables: Iterable[str] | None = None) -> Layout:
@@ -56,7 +131,9 @@ def columns(
     """The draws of each of `wanted`, and how they were found."""
     theirs = layout_of(run, mentioned(ours, names))
     matching = match(ours, theirs, wanted, names)
-    return matching.read(run.values), matching
+    found = matching.read(run.values)
+    _require_one_size(found)
+    return found, matching
 
 
 def stacked(found: Columns, shapes: Shapes) -> dict[str, Floats]:
@@ -75,7 +152,7 @@ def stacked(found: Columns, shapes: Shapes) -> dict[str, Floats]:
     }
 
 
-def require_one_size(found: Columns) -> None:
+def _require_one_size(found: Columns) -> None:
     if not found:
         raise InputError("There is nothing to check: no quantities were given.")
     (first, column), *others = found.items()

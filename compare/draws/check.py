@@ -1,32 +1,30 @@
-"""Draws and a reference in, a report out."""
+"""`check`: draws and a reference in, a report out."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from bayestwin import limits, validate
-from bayestwin.compare.draws import align, figures, findings, health, rounding
-from bayestwin.compare.draws.advice import advise
-from bayestwin.compare.draws.derived import DerivedReference
-from bayestwin.compare.draws.distributions import Distributions
-from bayestwin.compare.draws.exact import ExactReference
-from bayestwin.compare.draws.mixing import Mixing
-from bayestwin.compare.draws.quantity import SHARES, Quantity, examine
-from bayestwin.compare.draws.reference import Reference
-from bayestwin.compare.draws.report import Parameter, Report
-from bayestwin.compare.draws.summary import Summary
-from bayestwin.compare.io.readers.fits import recognised
+from bayestwin.compare.derivation import derive
+from bayestwin.compare.draws import align
+from bayestwin.compare.draws.align import Aligned
+from bayestwin.compare.draws.diagnosis import health
+from bayestwin.compare.draws.references.base import Reference
+from bayestwin.compare.draws.references.derived import DerivedReference, NoReference
+from bayestwin.compare.draws.references.distributions import Distributions
+from bayestwin.compare.draws.references.exact import ExactReference
+from bayestwin.compare.draws.report import Outcome, Parameter, Report
+from bayestwin.compare.draws.statistics import against_model, against_reference
 from bayestwin.draws import Draws
-from bayestwin.errors import InputError
-from bayestwin.layout import listed
+from bayestwin.errors import InputError, NoAnswerError
+from bayestwin.model import Model
+from bayestwin.models.backends import as_model, is_model
 from bayestwin.names import NameMap, Subset
-from bayestwin.report import Finding, Resolution
-from bayestwin.sources import as_draws
+from bayestwin.report import Resolution
 from bayestwin.verdict import ALPHA, RESOLUTION, Verdict, worst
 
-NOTABLE_ROUNDING = 1e-4  # an allowance, in sds
+type PreparedReference = Reference | NoReference
+
+USUAL_DRAWS = 1000  # per chain: the advice where a run is too short to show how it mixes
 
 
 def check(
@@ -39,194 +37,172 @@ def check(
     only: Subset = None,
     exclude: Subset = None,
 ) -> Report:
-    """`bayestwin.compare.check`, for a reference that is already known."""
+    """Judge whether `draws` follow `exact`.
+
+    Args:
+        draws: what `pm.sample` or `read_draws` returns, a mapping from names to arrays shaped
+            `(chain, draw, ...)`, a DataFrame, or a fit from NumPyro, emcee or CmdStanPy. With
+            `from_density`, also an array of points shaped `(chain, draw, dim)`.
+        exact: a model, a posterior, a predictive, a Snapshot, or SciPy distributions by name.
+            A model's posterior is derived from its density. If it is out of reach, the score
+            identities are tested, which can give "disagree" and never give "agree".
+        alpha: the most that the chance of "disagree" may be for correct draws.
+        resolution: "agree" needs a run that would have caught a shift of this many sds, and a
+            change of spread by this fraction, 90% of the time.
+        names: our name to yours, where they differ, or to a function of yours:
+            `{"beta[0]": "intercept", "sigma2": "1/tau"}`.
+        only: check just these variables or scalars, such as `["mu", "a[Aitkin]"]`.
+        exclude: check all but these.
+
+    Returns:
+        A Report, which prints as a table and is true only if its verdict is "agree".
+
+    Example:
+        >>> from scipy import stats
+        >>> law = stats.beta(9, 4)
+        >>> check({"theta": law.rvs((4, 1000), random_state=1)}, {"theta": law}).verdict
+        'agree'
+    """
     alpha = validate.probability(alpha, "alpha")
     required = validate.positive(resolution, "resolution")
-    reference = as_reference(exact)
-    run = as_draws(recognised(draws, reference.layout, names), reference.kind)
-    options: dict[str, Any] = {"names": names, "only": only, "exclude": exclude}
-    if not isinstance(reference, DerivedReference):
-        return _judged(run, reference, alpha, required, **options)
-    reference = reference.for_run(run, names)
-    if only is None and (absent := reference.absent(run, names)):
-        options["exclude"] = [*absent, *([exclude] if isinstance(exclude, str) else exclude or ())]
-    report = _judged(run, reference, alpha, required, **options)
-    report = replace(report, notes=(*reference.notes, *report.notes))
-    return _withdrawn(report, reason) if (reason := reference.withdrawal()) else report
+    only, exclude = reusable(only), reusable(exclude)
+    if is_model(exact):
+        model = as_model(exact)
+        run = align.read(draws, model.layout, names, model=model)
+        _refuse_early(run, model, names, only, exclude)
+        reference = prepare(model)
+    else:
+        reference = prepare(exact)
+        its_model = getattr(reference, "model", None)
+        run = align.read(draws, reference.layout, names, reference.kind, its_model)
+    if isinstance(reference, DerivedReference):
+        reference = reference.for_run(run, names)
+    return _report(run, reference, alpha, required, names, only, exclude)
 
 
-def _withdrawn(report: Report, reason: str) -> Report:
-    rows = (replace(row, verdict=Verdict.INCONCLUSIVE, aspects=()) for row in report.parameters)
-    return replace(
-        report,
-        verdict=Verdict.INCONCLUSIVE,
-        parameters=tuple(rows),
-        findings=(),
-        problems=(f"the derived posterior is withdrawn. {reason}",),
-        draws_needed=None,
-        final=True,
-        withdrawn=reason,
+def prepare(exact: Any) -> PreparedReference:
+    """Do once whatever does not depend on the draws. `check` takes the result as `exact`."""
+    if is_model(exact):
+        model = as_model(exact)
+        try:
+            exact = derive(model)
+        except NoAnswerError as refusal:
+            return NoReference(model, str(refusal))
+    if isinstance(exact, Mapping):
+        return ExactReference(Distributions(exact))
+    if hasattr(exact, "joint_scores"):
+        return DerivedReference(exact) if hasattr(exact, "withdrawal") else ExactReference(exact)
+    if isinstance(exact, NoReference | Reference):
+        return exact
+    raise InputError(
+        "The reference must be a model, a posterior, a predictive, a Snapshot, or SciPy "
+        f'distributions by name, as in {{"theta": stats.beta(2, 3)}}; not {type(exact).__name__}.'
     )
 
 
-def _judged(
+def reusable(subset: Subset) -> Subset:
+    """A generator would be empty the second time."""
+    return subset if subset is None or isinstance(subset, str) else tuple(subset)
+
+
+def _refuse_early(
+    run: Draws, model: Model, names: NameMap | None, only: Subset, exclude: Subset
+) -> None:
+    """Draws that do not fit the model's free variables should not wait for its posterior."""
+    layout = model.layout
+    wanted, _ = align.chosen(layout, align.scalars_of(layout, layout.shapes), run, only, exclude)
+    free = set(align.scalars_of(layout, model.free))
+    if needed := [name for name in wanted if name in free]:
+        align.columns(run, layout, needed, names)
+
+
+def _report(
     run: Draws,
-    reference: Reference,
+    reference: PreparedReference,
     alpha: float,
     required: float,
     names: NameMap | None,
     only: Subset,
     exclude: Subset,
 ) -> Report:
-    wanted, left_out = align.chosen(reference.layout, reference.names, run, only, exclude)
-    limits.require_at_most(len(wanted), limits.MAX_QUANTITIES, "quantities in one check")
-    columns, matching = align.columns(run, reference.layout, wanted, names)
-    align.require_one_size(columns)
-    sampled = {name: Summary(np.ascontiguousarray(x, float)) for name, x in columns.items()}
-    chains, length = columns[wanted[0]].shape
-    mixing, shown = Mixing(chains, run.particles, run.walkers), reference.layout.shown
-    natural = {name: reference.profile(name).round_by_nature for name in wanted}
-    cells = rounding.cells(matching, run.values, run.digits, natural)
-
-    used = {variable for each in matching.stand_ins.values() for variable, _ in each.inputs}
-    others = [name for name in run.values if name not in used | left_out and only is None]
-    unguarded, notes = reference.on_others(others)
-    notes += [*run.notes, *matching.notes]
-    notes += [] if len(wanted) == len(reference.names) else ["Only a subset was checked."]
-    non_finite = health.non_finite({shown(name): each.draws for name, each in sampled.items()})
-    problems = [*non_finite, *health.too_short(chains, length)]
-    quantities, found = [], []
-    if problems:
-        for name in (name for name in wanted if np.isfinite(sampled[name].draws).all()):
-            count = reference.score(name, sampled[name].draws, cells.get(name)).impossible
-            found += findings.of_support(name, shown(name), count)
+    layout = reference.layout
+    wanted, excluded = align.chosen(layout, reference.names, run, only, exclude)
+    if isinstance(reference, DerivedReference) and only is None:
+        wanted = reference.present(wanted, run, names)
+    if isinstance(reference, NoReference):
+        scalars = reference.names  # a gradient needs them all
     else:
-        levels = alpha / len(wanted), min(alpha, ALPHA) / len(wanted)
-        for name in wanted:
-            quantity = examine(name, sampled[name], cells.get(name), reference, mixing, *levels)
-            quantities.append(_borne_out(quantity, required, levels[1], notes))
-        problems = [problem for quantity in quantities for problem in quantity.problems]
-        found = [finding for quantity in quantities for finding in findings.of_quantity(quantity)]
-        notes += _on_rounding(quantities)
-    impossible = any(finding.aspect == "support" for finding in found)
-    if len(quantities) > 1 and not problems and not impossible:
-        joint, problems, remarks = _test_dependence(quantities, reference, mixing, alpha)
-        found, notes = found + joint, notes + remarks
-    problems += unguarded
-
-    examined = {quantity.name: quantity for quantity in quantities}
-    aspects: dict[str, list[str]] = {}
-    for finding in found:
-        for name in finding.subject:
-            aspects.setdefault(name, []).append(finding.aspect)
-    parameters = tuple(
-        _row(name, sampled[name], reference, examined.get(name), aspects.get(name, []), required)
-        for name in wanted
+        limits.require_at_most(len(wanted), limits.MAX_QUANTITIES, "quantities in one check")
+        scalars = wanted
+    aligned = Aligned.of(
+        run, layout, {name: reference.profile(name).round_by_nature for name in scalars}, names
     )
-    verdicts = [parameter.verdict for parameter in parameters]
-    verdict, needed = worst([*verdicts, *[Verdict.INCONCLUSIVE] * bool(problems)]), None
-    if verdict is Verdict.INCONCLUSIVE and not problems:
-        unsettled = [examined[row.name] for row in parameters if row.verdict is verdict]
-        needed, problems = advise(unsettled, mixing, required)
-        if needed and all(each.resolution.coarsest <= required for each in unsettled):
-            notes.append("The chains are short, and R-hat is high.")
-    elif verdict is Verdict.INCONCLUSIVE and problems == health.too_short(chains, length):
-        needed = None if health.looks_transposed(chains, length) else 1000
+    non_finite = health.non_finite({layout.shown(n): x for n, x in aligned.columns.items()})
+    unusable = [*non_finite, *health.too_short(*aligned.size)]
+    if isinstance(reference, NoReference):
+        outcome = against_model.judge(aligned, reference, wanted, unusable, alpha, required)
+    else:
+        outcome = against_reference.judge(aligned, reference, unusable, alpha, required)
+
+    used = {name for each in aligned.matching.stand_ins.values() for name, _ in each.inputs}
+    others = [name for name in run.values if name not in used | excluded and only is None]
+    unguarded, notes = reference.on_others(others)
+    if isinstance(reference, DerivedReference | NoReference):
+        notes += reference.notes
     if run.divergences:
-        notes.insert(0, f"The sampler reported {run.divergences:,} divergences.")
+        notes.append(f"The sampler reported {run.divergences:,} divergences.")
+    notes += [*outcome.notes, *run.notes, *aligned.matching.notes]
+    if len(wanted) < len(reference.names):
+        notes.append("Only a subset was checked.")
+
+    rows = _rows(wanted, aligned, reference, outcome)
+    problems, needed = (*outcome.problems, *unguarded), outcome.needed
+    verdicts = [row.verdict for row in rows]
+    if problems:
+        verdicts.append(Verdict.INCONCLUSIVE)
+    if outcome.findings:
+        verdicts.append(Verdict.DISAGREE)
+    final = outcome.final or bool(non_finite or unguarded)
+    final |= any(finding.aspect == "support" for finding in outcome.findings)
+    if unusable and not final and not health.looks_transposed(*aligned.size):
+        needed = USUAL_DRAWS
     return Report(
-        verdict=verdict,
-        alpha=alpha,
-        parameters=parameters,
-        findings=tuple(found),
-        problems=tuple(problems),
-        required=required,
-        draws_needed=needed,
-        ess=min((quantity.ess for quantity in quantities), default=np.nan),
-        divergences=run.divergences,
+        verdict=worst(verdicts),
+        findings=tuple(outcome.findings),
+        problems=problems,
         notes=tuple(notes),
+        alpha=alpha,
+        required=required,
+        parameters=rows,
+        draws_needed=None if unguarded else needed,
+        ess=outcome.ess,
+        divergences=run.divergences,
         against=reference.title,
-        final=bool(impossible or non_finite or unguarded),
+        final=final,
     )
 
 
-def as_reference(exact: Any) -> Reference:
-    if isinstance(exact, Mapping):
-        return ExactReference(Distributions(exact))
-    if hasattr(exact, "withdrawal") and hasattr(exact, "joint_scores"):
-        return DerivedReference(exact)
-    if hasattr(exact, "joint_scores"):
-        return ExactReference(exact)
-    if isinstance(exact, Reference):
-        return exact
-    raise InputError(
-        "The reference must be a PyMC model, a posterior, a predictive, a Snapshot, or SciPy "
-        f'distributions by name, as in {{"theta": stats.beta(2, 3)}}; not {type(exact).__name__}.'
-    )
-
-
-def _borne_out(quantity: Quantity, required: float, alpha: float, notes: list[str]) -> Quantity:
-    """The same, unless it was about to agree beside a mean or an sd that is plainly off."""
-    if quantity.failed or not quantity.resolution.coarsest <= required:
-        return quantity
-    if not (text := figures.contradiction(quantity.sampled, quantity.profile, required, alpha)):
-        return quantity
-    if quantity.profile.heavy_tailed:
-        erratic = "but with tails so heavy, correct draws give such figures too"
-        notes.append(f"{quantity.shown}: {text}, {erratic}. Its quantiles were judged.")
-        return quantity
-    problem = f"{quantity.shown}: {text}, though no test failed: look for a few far draws"
-    return replace(quantity, problems=(problem,))
-
-
-def _on_rounding(quantities: Sequence[Quantity]) -> list[str]:
-    rounded = [
-        each
-        for each in quantities
-        if each.scored.allowance > each.profile.error + NOTABLE_ROUNDING
-        and not each.scored.too_coarse
-    ]
-    precisions = listed(dict.fromkeys(each.scored.precision for each in rounded))
-    names = listed(each.shown for each in rounded)
-    return [f"The rounding of {names} to {precisions} was allowed for."] if rounded else []
-
-
-def _test_dependence(
-    quantities: Sequence[Quantity], reference: Reference, mixing: Mixing, alpha: float
-) -> tuple[list[Finding], list[str], list[str]]:
-    """Its findings, problems and notes."""
-    varying = [quantity for quantity in quantities if not quantity.profile.constant]
-    if len(varying) < 2:
-        return [], [], []
-    dependence = reference.dependence(
-        {quantity.name: quantity.draws for quantity in varying},
-        {quantity.name: quantity.scored for quantity in varying},
-    )
-    ceiling = min(quantity.ess for quantity in varying)
-    level = alpha * SHARES["dependence"] / max(dependence.count, 1)
-    outcomes = [(probe, mixing.test(probe, level, ceiling)) for probe in dependence.probes]
-    rejected = [probe for probe, outcome in outcomes if outcome is Verdict.DISAGREE]
-    found = findings.of_dependence(rejected, varying, reference)
-    problems = list(dependence.problems)
-    blamed = found or any(quantity.failed for quantity in quantities)
-    if not blamed and any(outcome is Verdict.INCONCLUSIVE for _, outcome in outcomes):
-        problems.append("dependence looks wrong, but mixes too slowly to be sure")
-    return found, problems, list(dependence.notes)
-
-
-def _row(
-    name: str,
-    sampled: Summary,
-    reference: Reference,
-    examined: Quantity | None,
-    aspects: Sequence[str],
-    required: float,
-) -> Parameter:
-    resolution = Resolution() if examined is None else examined.resolution
-    verdict = Verdict.DISAGREE if aspects else Verdict.INCONCLUSIVE
-    profile, label = reference.profile(name), reference.labels.get(name)
-    sharp = resolution.coarsest <= required
-    if not aspects and sharp and (profile.constant or not figures.too_high_r_hat(sampled)):
-        verdict = Verdict.AGREE
-    title = reference.layout.title(name, label)
-    return Parameter(name, label, title, profile, sampled, verdict, resolution, tuple(aspects))
+def _rows(
+    wanted: tuple[str, ...], aligned: Aligned, reference: PreparedReference, outcome: Outcome
+) -> tuple[Parameter, ...]:
+    aspects: dict[str, list[str]] = {name: [] for name in wanted}
+    for finding in outcome.findings:
+        for name in aspects.keys() & finding.subject:
+            aspects[name].append(finding.aspect)
+    rows = []
+    for name in wanted:
+        verdict = Verdict.AGREE if name in outcome.agreeing else Verdict.INCONCLUSIVE
+        label = reference.labels.get(name)
+        rows.append(
+            Parameter(
+                name=name,
+                label=label,
+                title=reference.layout.title(name, label),
+                exact=reference.profile(name),
+                sampled=aligned.sampled[name],
+                verdict=Verdict.DISAGREE if aspects[name] else verdict,
+                resolution=outcome.resolutions.get(name, Resolution()),
+                aspects=tuple(aspects[name]),
+            )
+        )
+    return tuple(rows)

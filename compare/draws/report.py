@@ -1,18 +1,18 @@
 """The result of `check`."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.draws import figures
+from bayestwin.compare.draws.diagnosis import health
 from bayestwin.compare.draws.profile import Profile, profile_fields
 from bayestwin.compare.draws.summary import Summary
 from bayestwin.render.data import strict
 from bayestwin.render.document import Block, Line, Table, fixed, number
-from bayestwin.report import MonteCarloReport, Resolution, Wording
+from bayestwin.report import Finding, MonteCarloReport, Resolution, Wording
 from bayestwin.verdict import Verdict
 
 MOST_UNREFERENCED = 20
@@ -26,6 +26,28 @@ REFERENCES = {
     "snapshot": "the snapshot",
     "model": "the model",
 }
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What the tests of a run came to.
+
+    Attributes:
+        resolutions: of each scalar that was tested.
+        agreeing: the scalars that agree, unless a finding names them.
+        ess: the least effective sample size that the tests met.
+        needed: about how many draws per chain would reach the resolution, if more would help.
+        final: no further run could change it.
+    """
+
+    findings: Sequence[Finding] = ()
+    problems: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    resolutions: Mapping[str, Resolution] = field(default_factory=dict)
+    agreeing: Collection[str] = ()
+    ess: float = np.nan
+    needed: int | None = None
+    final: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +77,7 @@ class Parameter:
     @property
     def difference(self) -> float:
         """The sampled mean minus the exact one, in Monte Carlo standard errors."""
-        return figures.difference(self.sampled, self.exact)
+        return health.difference(self.sampled, self.exact)
 
     @property
     def error(self) -> float:
@@ -88,7 +110,6 @@ class Report(MonteCarloReport):
         divergences: the sampler's count of them, if it keeps one.
         against: "exact", "derived" or "snapshot", or "model" where there was no reference.
         final: whether no further run could change the outcome, as after an impossible draw.
-        withdrawn: why a derived reference was given up, if the draws proved it wrong.
         subject: what the first line calls the draws.
     """
 
@@ -98,7 +119,6 @@ class Report(MonteCarloReport):
     divergences: int | None
     against: str
     final: bool = False
-    withdrawn: str | None = None
     subject: str = "the draws"
 
     @property

@@ -1,15 +1,16 @@
-"""ArviZ's summary of one quantity's draws. Each figure is computed when it is first asked for."""
+"""One quantity's draws in ArviZ's figures, each computed when first asked for, and by rank."""
 
+import zlib
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from arviz_stats.base import array_stats
+from scipy import special
 
 from bayestwin.arrays import Floats
 from bayestwin.compare.draws.profile import INTERVAL
-from bayestwin.compare.draws.ranks import normal_ranks
 
 FIGURES = ("mean", "sd", "low", "high", "mcse_mean", "mcse_sd", "ess_bulk", "ess_tail", "r_hat")
 
@@ -113,3 +114,26 @@ class Summary:
         with np.errstate(divide="ignore", invalid="ignore"):
             # ArviZ takes very small numbers for constants.
             return float(function((self.draws - self.mean) / self.sd, **options))
+
+
+def generator_for(content: bytes) -> np.random.Generator:
+    """Repeatable, yet unrelated to whatever seed the user's sampler had."""
+    return np.random.default_rng([zlib.crc32(content), len(content)])
+
+
+def normal_ranks(draws: Floats, *, tied: bool) -> Floats:
+    """Normal scores by rank (Vehtari and others, 2021). If `tied`, ties are broken at random."""
+    flat = draws.ravel()
+    if tied:
+        shuffle = generator_for(flat.tobytes()).permutation(flat.size)
+        order = shuffle[np.argsort(flat[shuffle])]
+    else:
+        order = np.argsort(flat)
+    scores = np.empty(flat.size)
+    scores[order] = _blom(flat.size)
+    return scores.reshape(draws.shape)
+
+
+@lru_cache(maxsize=2)
+def _blom(count: int) -> Floats:
+    return np.asarray(special.ndtri((np.arange(1, count + 1) - 3 / 8) / (count + 1 / 4)))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.draws.findings import CLEARLY
+from bayestwin.compare.draws.diagnosis.findings import CLEARLY
 from bayestwin.compare.kernel.tally import Tally
 from bayestwin.report import Finding
 

@@ -10,7 +10,7 @@ from scipy import linalg, special
 
 from bayestwin.arrays import Floats
 from bayestwin.compare.draws.profile import IQR_IN_SDS, Profile
-from bayestwin.compare.draws.resolution import NUDGE
+from bayestwin.compare.draws.statistics.resolution import NUDGE
 
 KNOTS = np.linspace(-3.2, 3.2, 33)  # normal scores; beyond the last, all points score alike
 # What `of_each` gives for each coordinate, in order.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayestwin.analytic.law import Posterior
-from bayestwin.compare.draws.distributions import Distributions
+from bayestwin.compare.draws.references.distributions import Distributions
 from bayestwin.compare.model import diagnosis
 from bayestwin.compare.model.report import ModelReport
 from bayestwin.compare.model.space import DEEPEST, LEAST_BULK, Space

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.draws.distributions import Distributions
+from bayestwin.compare.draws.references.distributions import Distributions
 from bayestwin.compare.model.space import LEAST_BULK, Space
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from scipy import special, stats
 
 from bayestwin import validate
 from bayestwin.arrays import Floats
-from bayestwin.compare.draws.mixing import Mixing
 from bayestwin.compare.draws.profile import Profile
+from bayestwin.compare.draws.statistics.mixing import Mixing
 from bayestwin.compare.plots.subject import Subject
 
 CHANCES = np.linspace(0.02, 0.98, 49)  # where the ECDF is read

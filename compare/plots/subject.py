@@ -8,13 +8,12 @@ import numpy as np
 from bayestwin.analytic.law import Marginal
 from bayestwin.arrays import Floats
 from bayestwin.compare.draws import align
-from bayestwin.compare.draws.checking import ModelReference, prepare
-from bayestwin.compare.draws.exact import ExactReference
-from bayestwin.compare.io.readers.fits import recognised
+from bayestwin.compare.draws.check import prepare
+from bayestwin.compare.draws.references.derived import NoReference
+from bayestwin.compare.draws.references.exact import ExactReference
 from bayestwin.compare.plots import style
 from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.names import NameMap
-from bayestwin.sources import as_draws
 
 type Names = NameMap | None
 
@@ -45,10 +44,8 @@ class Subject:
 
 def exact_reference(exact: Any) -> ExactReference:
     reference = prepare(exact)
-    if isinstance(reference, ModelReference):
-        if reference.derived is None:
-            raise NoAnswerError(f"A plot needs the model's posterior. {reference.refusal}")
-        reference = reference.derived
+    if isinstance(reference, NoReference):
+        raise NoAnswerError(f"A plot needs the model's posterior. {reference.reason}")
     if not isinstance(reference, ExactReference):
         raise InputError(f"A plot needs an exact distribution, not a {reference.title}.")
     return reference
@@ -65,9 +62,10 @@ def subject(draws: Any, exact: Any, name: str | None, names: Names = None) -> Su
     marginal = reference.law.marginal(name)
     if draws is None:
         return Subject(label, marginal, np.empty((0, 0)))
-    run = as_draws(recognised(draws, reference.layout, names), reference.kind)
+    run = align.read(
+        draws, reference.layout, names, reference.kind, getattr(reference, "model", None)
+    )
     columns, _ = align.columns(run, reference.layout, (name,), names)
-    align.require_one_size(columns)
     column = columns[name]
     return Subject(label, marginal, np.where(np.isfinite(column), column, np.nan), run.particles)
 

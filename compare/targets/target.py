@@ -124,7 +124,7 @@ class Target:
         Give `walkers=True` if the chains move by each other, as emcee's do. The other options and
         the report are those of `bayestwin.compare.check`, in the model's own variables.
         """
-        from bayestwin.compare.draws.checking import check
+        from bayestwin.compare.draws.check import check
 
         return check(self.draws(xs, walkers=walkers), self.exact, **options)
 

@@ -5,7 +5,7 @@ import secrets
 from dataclasses import replace
 from typing import Any
 
-from bayestwin.compare.draws.checking import check
+from bayestwin.compare.draws.check import check, reusable
 from bayestwin.compare.draws.report import Report
 from bayestwin.compare.model.check import ModelReport, check_model
 from bayestwin.compare.testing.retest import FALSE_ALARM, history, retest
@@ -69,11 +69,6 @@ def assert_agrees(
     if report.verdict is not Verdict.AGREE:
         raise AssertionError(f"{report.headline()}\n\n{report}\n{runs}".rstrip())
     return report
-
-
-def reusable(subset: Subset) -> Subset:
-    """A generator would be empty on the second run."""
-    return subset if subset is None or isinstance(subset, str) else tuple(subset)
 
 
 def assert_model_agrees(model: Any, exact: Any, *, names: NameMap | None = None) -> ModelReport:

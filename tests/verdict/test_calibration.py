@@ -9,8 +9,8 @@ from scipy import stats
 from bayestwin import priors
 from bayestwin.analytic import coin
 from bayestwin.compare import check
-from bayestwin.compare.draws import mixing
-from bayestwin.compare.draws.checking import prepare
+from bayestwin.compare.draws.check import prepare
+from bayestwin.compare.draws.statistics import mixing
 from benchmarks import calibration, chains, runner
 
 

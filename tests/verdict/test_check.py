@@ -16,7 +16,7 @@ from scipy import stats
 from bayestwin import priors
 from bayestwin.analytic import coin, normal, regression
 from bayestwin.compare import check
-from bayestwin.compare.draws.quantity import SHARES
+from bayestwin.compare.draws.statistics.marginal import SHARES
 from bayestwin.compare.draws.summary import Summary
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError

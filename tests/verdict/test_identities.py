@@ -8,9 +8,9 @@ import pytest
 from scipy import stats
 
 from bayestwin.compare import assert_agrees, check
-from bayestwin.compare.draws import identities
+from bayestwin.compare.draws.statistics import identities
 from benchmarks import chains
-from benchmarks.identities import Plain, funnel, gaussian
+from benchmarks.identities import alone, funnel, gaussian
 
 surely = partial(check, alpha=1e-6)
 
@@ -57,7 +57,7 @@ def test_a_shift_is_blamed_on_no_other_parameter(generator):
 def test_more_parameters_than_a_reference_could_have_are_judged(generator):
     x = generator.normal(size=(2, 150, 2100))
     x[..., 2050] += 1
-    report = surely({"x": x}, Plain(2100, standard).reference, only=["x[2050]", "x[7]"])
+    report = surely({"x": x}, alone(2100, standard), only=["x[2050]", "x[7]"])
     assert [finding.subject for finding in report.findings] == [("x[2050]",)]
 
 
@@ -93,26 +93,26 @@ def stepped(x):
 def test_correct_draws_are_not_blamed_where_the_identities_fail(generator, density, make, words):
     x = generator.normal(size=(*chains.SIZE, 2))
     x[..., 0] = make(x[..., 0], generator.random(chains.SIZE))
-    report = surely({"x": x}, Plain(2, density).reference)
+    report = surely({"x": x}, alone(2, density))
     assert report.verdict == "inconclusive"
     assert words in report.problems[0]
 
 
 def test_a_kink_is_no_obstacle(generator):
-    laplace = Plain(1, lambda x: (-np.abs(x).sum(), -np.sign(x))).reference
+    laplace = alone(1, lambda x: (-np.abs(x).sum(), -np.sign(x)))
     x = generator.laplace(size=(*chains.SIZE, 1))
     assert not surely({"x": x}, laplace).problems
     assert surely({"x": x + 0.5}, laplace).verdict == "disagree"
 
 
 def test_a_draw_with_no_density_is_proof(generator):
-    positive = Plain(1, lambda x: (-x[0] if x[0] > 0 else -np.inf, -np.ones(1))).reference
+    positive = alone(1, lambda x: (-x[0] if x[0] > 0 else -np.inf, -np.ones(1)))
     report = surely({"x": generator.normal(3, 1, (*chains.SIZE, 1)) - 2}, positive)
     assert (report.findings[0].aspect, report.final) == ("support", True)
 
 
 def test_coarse_rounding_is_named_and_not_blamed(generator):
-    narrow = Plain(1, lambda x: (-((x[0] - 1000) ** 2) / 2e-5, (1000 - x) / 1e-5)).reference
+    narrow = alone(1, lambda x: (-((x[0] - 1000) ** 2) / 2e-5, (1000 - x) / 1e-5))
     x = chains.to_digits(generator.normal(1000, 1e-5**0.5, (*chains.SIZE, 1)))
     assert "6 significant digits" in surely({"x": x}, narrow).problems[0]
 
@@ -125,5 +125,5 @@ def test_an_assertion_fails_on_no_fault_found_without_sampling_on():
         return {"x": np.random.default_rng(seed).normal(size=(4, draws, 1))}
 
     with pytest.raises(AssertionError, match=r"^inconclusive: no fault found"):
-        assert_agrees(sample, Plain(1, standard).reference, seed=0)
+        assert_agrees(sample, alone(1, standard), seed=0)
     assert len(calls) <= 3

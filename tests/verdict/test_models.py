@@ -7,12 +7,10 @@ import pymc as pm
 import pytest
 from matplotlib.figure import Figure
 
-from bayestwin import priors
+from bayestwin import derive, from_density, priors
 from bayestwin.analytic import hierarchical
 from bayestwin.compare import assert_agrees, check, plots
-from bayestwin.compare.derivation import derive
-from bayestwin.compare.draws import checking
-from bayestwin.compare.draws.derived import DerivedReference
+from bayestwin.compare.draws import check as checking
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
@@ -66,7 +64,7 @@ def test_lost_dependence_disagrees(prepared, draws, name):
 
 def test_an_assertion_derives_once_for_all_its_runs(model, prepared, monkeypatch):
     calls = []
-    monkeypatch.setattr(derive, "derive", lambda _: calls.append(1) or prepared.derived.law)
+    monkeypatch.setattr(checking, "derive", lambda *_, **__: calls.append(1) or prepared.law)
 
     def sample(seed, n_draws):
         values = EXACT.sample((4, n_draws), seed)
@@ -78,10 +76,8 @@ def test_an_assertion_derives_once_for_all_its_runs(model, prepared, monkeypatch
 
 
 def test_a_withdrawn_reference_gives_way_to_the_identities(prepared, draws, monkeypatch):
-    monkeypatch.setattr(DerivedReference, "withdrawal", lambda self: "There is another mode.")
-    alone = surely(draws | {"mu": draws["mu"] + 2}, prepared.derived.law)
-    assert (alone.verdict, alone.findings) == ("inconclusive", ())
-    report = surely(draws, prepared)
+    monkeypatch.setattr(type(prepared.law), "withdrawal", lambda *_: "There is another mode.")
+    report = surely(draws, prepared.law)
     assert (report.verdict, report.against) == ("inconclusive", "model")
     assert "withdrawn. There is another mode." in report.notes[1]
 
@@ -104,7 +100,7 @@ def test_a_model_out_of_reach_gets_the_identities_and_the_reason():
     only = ["rate[3]", "rate[4]"]
     report = surely({"rate": rate}, prepared, only=only)
     assert (report.verdict, report.problems) == ("inconclusive", ())
-    assert prepared.refusal in report.notes[1]
+    assert prepared.reason in report.notes[1]
     rate[..., 3] *= 1.4
     assert surely({"rate": rate}, prepared, only=only).findings[0].subject == ("rate[3]",)
     rate[0, 0, 0] = -1
@@ -118,7 +114,27 @@ def test_a_plot_takes_a_model_and_a_label(prepared, draws):
     assert ax.get_xlabel().startswith("theta[B]")
 
 
-def test_what_are_no_draws_is_refused_before_deriving(model, monkeypatch):
-    monkeypatch.setattr(derive, "derive", None)
-    with pytest.raises(InputError, match="Draws must be"):
-        check(model, model)
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda draws: "draws", "Draws must be"),
+        (lambda draws: {"mu": draws["mu"]}, "There is no tau"),
+        (lambda draws: draws | {"theta": draws["theta"][..., :3]}, "has the shape"),
+        (lambda draws: draws | {"mu": draws["mu"][:2]}, r"\(chain, draw\)"),
+    ],
+)
+def test_bad_draws_are_refused_before_deriving(model, draws, monkeypatch, spoil, words):
+    monkeypatch.setattr(checking, "derive", None)
+    with pytest.raises(InputError, match=words):
+        check(spoil(draws), model)
+
+
+@pytest.mark.parametrize("names", [None, ["a", "b", "c"]])
+def test_a_density_takes_a_bare_array_of_points(names):
+    density = from_density(lambda x: (-(x**2).sum(-1) / 2, -x), 3, names=names, vectorised=True)
+    xs = np.random.default_rng(0).normal(size=(4, 1000, 3))
+    assert surely(xs, density).verdict == "agree"
+    [finding] = surely(xs + np.array([0, 0.4, 0]), derive(density)).findings
+    assert finding.subject == (density.coordinates[1],)
+    with pytest.raises(InputError, match=r"\(chain, draw, 3\), not \(1000, 3\)"):
+        check(xs[0], density)

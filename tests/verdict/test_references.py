@@ -12,7 +12,7 @@ from scipy import stats
 from bayestwin import priors
 from bayestwin.analytic import categorical, coin, regression
 from bayestwin.compare import Snapshot, check
-from bayestwin.compare.draws.distributions import Distributions
+from bayestwin.compare.draws.references.distributions import Distributions
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError
 from benchmarks import chains

@@ -10,12 +10,14 @@ import numpy as np
 
 from bayestwin import limits
 from bayestwin.arrays import Floats, Shapes, scalar_names
-from bayestwin.compare.draws import align, dependence, figures, health
-from bayestwin.compare.draws.chains import Chains
-from bayestwin.compare.draws.mixing import Mixing
+from bayestwin.compare.draws import align
+from bayestwin.compare.draws.diagnosis import health
+from bayestwin.compare.draws.diagnosis.chains import Chains
 from bayestwin.compare.draws.profile import Profile
-from bayestwin.compare.draws.reference import Dependence, Scored
+from bayestwin.compare.draws.references.base import Dependence, Scored
 from bayestwin.compare.draws.rounding import Cells
+from bayestwin.compare.draws.statistics import dependence
+from bayestwin.compare.draws.statistics.mixing import Mixing
 from bayestwin.compare.draws.summary import Summary
 from bayestwin.compare.io.readers.fits import recognised
 from bayestwin.compare.testing.snapshot import scoring, storage, stored
@@ -59,7 +61,6 @@ class Snapshot(storage.Contents):
         used = dict.fromkeys(whole.scalar(name)[0] for name in wanted)
         layout = Layout({name: whole.shapes[name] for name in used}, run.dims, run.coords)
         columns, _ = align.columns(run, layout, wanted)
-        align.require_one_size(columns)
         chains, length = columns[wanted[0]].shape
         mixing = Mixing(chains, run.particles, run.walkers)
         _refuse(health.non_finite({layout.shown(name): each for name, each in columns.items()}))
@@ -173,8 +174,8 @@ def _unsettled(summary: Summary, mixing: Mixing, alpha: float, step: float) -> s
         return problem
     if problem := Chains(draws, summary.ranks, summary.sd, mixing).problem(alpha):
         return problem
-    if figures.too_high_r_hat(summary):
-        return f"R-hat is {summary.r_hat:.2f}, above {figures.MOST_R_HAT}"
+    if health.too_high_r_hat(summary):
+        return f"R-hat is {summary.r_hat:.2f}, above {health.MOST_R_HAT}"
     ess = min(summary.ess_bulk, summary.ess_tail)
     return None if ess >= LEAST_ESS else f"the ESS is {ess:.0f}, below {LEAST_ESS}: run longer"
 

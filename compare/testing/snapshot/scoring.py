@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.draws.probes import Aspect, Probe
-from bayestwin.compare.draws.reference import Novel, Scored
+from bayestwin.compare.draws.references.base import Novel, Scored
 from bayestwin.compare.draws.rounding import Cells
+from bayestwin.compare.draws.statistics.mixing import Aspect, Probe
 from bayestwin.compare.testing.snapshot.stored import (
     LEVELS,
     Moment,

@@ -11,7 +11,7 @@ from typing import Any
 
 from bayestwin.arrays import Shapes
 from bayestwin.atomic import replacing
-from bayestwin.compare.draws.dependence import Pair
+from bayestwin.compare.draws.statistics.dependence import Pair
 from bayestwin.compare.testing.snapshot.stored import Measured, Moment, Quantile, StoredQuantity
 from bayestwin.errors import InputError
 

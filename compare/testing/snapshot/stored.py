@@ -9,8 +9,8 @@ from scipy import special
 
 from bayestwin.arrays import Floats
 from bayestwin.compare.draws import rounding
-from bayestwin.compare.draws.mixing import Mixing
 from bayestwin.compare.draws.profile import INTERVAL, IQR_IN_SDS, Profile
+from bayestwin.compare.draws.statistics.mixing import Mixing
 from bayestwin.compare.draws.summary import Summary
 
 LEVELS = (0.005, 0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975, 0.995)

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import special
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.draws.probes import Probe
 from bayestwin.compare.draws.profile import IQR_IN_SDS
-from bayestwin.compare.draws.quantity import Quantity
-from bayestwin.compare.draws.reference import Reference
+from bayestwin.compare.draws.references.base import Reference
+from bayestwin.compare.draws.statistics.marginal import Quantity
+from bayestwin.compare.draws.statistics.mixing import Probe
 from bayestwin.report import Finding
 
 # One fault trips several tests. A second aspect is named only if it is this many errors out.

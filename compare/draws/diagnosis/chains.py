@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.draws.mixing import DRAWS_PER_DOF, Mixing
+from bayestwin.compare.draws.statistics.mixing import DRAWS_PER_DOF, Mixing
 
 TESTS = 6  # location and spread, of one chain and of all, and the start, of one and of all
 # Chains are tuned separately, so one may be this many times slower than the rest and be right.

@@ -6,10 +6,9 @@ import numpy as np
 from scipy import special
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.draws.mixing import Mixing
-from bayestwin.compare.draws.probes import Probe
 from bayestwin.compare.draws.profile import Profile
-from bayestwin.compare.draws.reference import Scored
+from bayestwin.compare.draws.references.base import Scored
+from bayestwin.compare.draws.statistics.mixing import Mixing, Probe
 from bayestwin.compare.draws.summary import Summary
 from bayestwin.report import Resolution
 from bayestwin.verdict import POWER

@@ -10,11 +10,11 @@ from scipy import special
 from bayestwin.analytic.law import Marginal, normal_scores
 from bayestwin.arrays import Floats
 from bayestwin.compare.draws import rounding
-from bayestwin.compare.draws.probes import Probe
 from bayestwin.compare.draws.profile import Profile
-from bayestwin.compare.draws.ranks import generator_for
-from bayestwin.compare.draws.reference import Scored
+from bayestwin.compare.draws.references.base import Scored
 from bayestwin.compare.draws.rounding import Cells
+from bayestwin.compare.draws.statistics.mixing import Probe
+from bayestwin.compare.draws.summary import generator_for
 from bayestwin.errors import InputError
 
 WAVES = 8  # cos(kπu) up to this k sees features an eighth of the mass wide

@@ -13,8 +13,8 @@ import numpy as np
 
 from bayestwin.arrays import Floats
 from bayestwin.compare.draws.align import Columns
-from bayestwin.compare.draws.probes import Probe
-from bayestwin.compare.draws.reference import Dependence, Scored
+from bayestwin.compare.draws.references.base import Dependence, Scored
+from bayestwin.compare.draws.statistics.mixing import Probe
 
 SUSPECTS = 24
 MEAN_SIZE = np.sqrt(2 / np.pi)  # E|z|

@@ -1,9 +1,9 @@
 """A user's own SciPy distributions, by name, as a law."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import linalg, stats
@@ -12,8 +12,7 @@ from bayestwin import priors
 from bayestwin.analytic.categorical import CategoricalPosterior
 from bayestwin.analytic.law import Law, Marginal, as_shape
 from bayestwin.analytic.multivariate_normal import StudentRow
-from bayestwin.arrays import Floats, Seed, Shapes, Values, element_name
-from bayestwin.compare.draws.random_variables import RandomVariable
+from bayestwin.arrays import Floats, Seed, Shapes, Values, element, element_name
 from bayestwin.errors import InputError
 from bayestwin.layout import Index, Layout
 
@@ -170,3 +169,74 @@ def _part(name: str, given: Any) -> _Elementwise | _Joint:
     if np.isnan(given.support()).any():
         raise InputError(f"The distribution given for {name} has invalid parameters.")
     return _Elementwise(given)
+
+
+@dataclass(frozen=True, eq=False)
+class RandomVariable:
+    """One of SciPy's newer kind, such as `stats.Normal`, with a frozen distribution's methods.
+
+    `index` picks one element where the parameters are arrays.
+    """
+
+    given: Any
+    index: Index = ()
+
+    @staticmethod
+    def of(given: Any) -> "RandomVariable":
+        # Both kinds have both pdf and pmf, and SciPy does not export their classes.
+        discrete = "DiscreteDistribution" in (kind.__name__ for kind in type(given).__mro__)
+        return _Discrete(given) if discrete else _Continuous(given)
+
+    def element(self, index: Index) -> Self:
+        return replace(self, index=index)
+
+    def support(self) -> tuple[Any, ...]:
+        return tuple(np.asarray(end)[self.index] for end in self.given.support())
+
+    def mean(self) -> Any:
+        return np.asarray(self.given.mean())[self.index]
+
+    def std(self) -> Any:
+        return np.asarray(self.given.standard_deviation())[self.index]
+
+    def cdf(self, x: Any) -> Any:
+        return self._at(self.given.cdf, x)
+
+    def sf(self, x: Any) -> Any:
+        return self._at(self.given.ccdf, x)
+
+    def ppf(self, prob: Any) -> Any:
+        return self._at(self.given.icdf, prob)
+
+    def isf(self, prob: Any) -> Any:
+        return self._at(self.given.iccdf, prob)
+
+    def rvs(self, size: tuple[int, ...], random_state: np.random.Generator) -> Any:
+        own = np.ndim(self.support()[0])
+        return element(self.given.sample(size[: len(size) - own], rng=random_state), self.index)
+
+    def _at(self, method: Callable[[Any], Any], x: Any) -> Any:
+        spread = np.asarray(x, dtype=float)[..., *[None] * len(self.index)]
+        return element(np.asarray(method(spread)), self.index)
+
+
+class _Continuous(RandomVariable):
+    def pdf(self, x: Any) -> Any:
+        return self._at(self.given.pdf, x)
+
+    def logpdf(self, x: Any) -> Any:
+        return self._at(self.given.logpdf, x)
+
+
+class _Discrete(RandomVariable):
+    def cdf(self, x: Any) -> Any:
+        return super().cdf(np.floor(x))
+
+    def sf(self, x: Any) -> Any:
+        return super().sf(np.floor(x))
+
+    def pmf(self, x: Any) -> Any:
+        return self._at(self.given.pmf, x)
+
+    def logpmf(self, x: Any) -> Any:
+        return self._at(self.given.logpmf, x)

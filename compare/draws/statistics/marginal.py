@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.draws import health
-from bayestwin.compare.draws.chains import Chains
-from bayestwin.compare.draws.mixing import Mixing
+from bayestwin.compare.draws.diagnosis import health
+from bayestwin.compare.draws.diagnosis.chains import Chains
 from bayestwin.compare.draws.profile import Profile
-from bayestwin.compare.draws.reference import Novel, Reference, Scored
-from bayestwin.compare.draws.resolution import Sensitivity, resolution, slopes
+from bayestwin.compare.draws.references.base import Novel, Reference, Scored
 from bayestwin.compare.draws.rounding import Cells
+from bayestwin.compare.draws.statistics.mixing import Mixing
+from bayestwin.compare.draws.statistics.resolution import Sensitivity, resolution, slopes
 from bayestwin.compare.draws.summary import Summary
 from bayestwin.report import Resolution
 from bayestwin.verdict import Verdict

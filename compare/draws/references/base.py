@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.draws.probes import Probe
 from bayestwin.compare.draws.profile import Profile
 from bayestwin.compare.draws.rounding import Cells
+from bayestwin.compare.draws.statistics.mixing import Probe
 from bayestwin.layout import Layout
 
 
@@ -74,7 +74,7 @@ class Reference(Protocol):
 
     @property
     def title(self) -> str:
-        """What a table calls it: "exact" or "snapshot"."""
+        """What a table calls it: "exact", "derived" or "snapshot"."""
 
     @property
     def layout(self) -> Layout: ...

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayestwin.compare.draws import figures
-from bayestwin.compare.draws.mixing import Mixing
-from bayestwin.compare.draws.quantity import Quantity
+from bayestwin.compare.draws.diagnosis import health
+from bayestwin.compare.draws.statistics.marginal import Quantity
+from bayestwin.compare.draws.statistics.mixing import Mixing
 from bayestwin.limits import MAX_DRAWS
 
 # An ESS is uncertain, so advice on length aims this much past what would just do.
@@ -27,7 +27,7 @@ def advise(
     worst = sorted(unsettled, key=lambda each: -each.resolution.coarsest)[:WORST_FEW]
     # R-hat² − 1 falls as 1/length, where the chains are slow and not at odds.
     r_hat = max(np.nan_to_num(each.sampled.r_hat, posinf=2) for each in worst)
-    least = max((r_hat**2 - 1) / (figures.MOST_R_HAT**2 - 1), 1)
+    least = max((r_hat**2 - 1) / (health.MOST_R_HAT**2 - 1), 1)
     for longer in np.geomspace(least, 1e6, 100):
         if all(each.resolution_if(longer=longer).coarsest <= required for each in worst):
             needed = int(float(f"{length * longer * MARGIN:.2g}"))

@@ -8,13 +8,15 @@ import numpy as np
 
 from bayestwin.analytic.law import LARGEST_SCORE, Law, Marginal
 from bayestwin.arrays import Floats, Shapes, pick
-from bayestwin.compare.draws import align, dependence, scoring
+from bayestwin.compare.draws import align
 from bayestwin.compare.draws.align import Columns
-from bayestwin.compare.draws.distributions import Distributions
 from bayestwin.compare.draws.profile import Profile
-from bayestwin.compare.draws.ranks import generator_for, normal_ranks
-from bayestwin.compare.draws.reference import Dependence, Scored
+from bayestwin.compare.draws.references import scoring
+from bayestwin.compare.draws.references.base import Dependence, Scored
+from bayestwin.compare.draws.references.distributions import Distributions
 from bayestwin.compare.draws.rounding import Cells
+from bayestwin.compare.draws.statistics import dependence
+from bayestwin.compare.draws.summary import generator_for, normal_ranks
 from bayestwin.layout import Layout
 
 SIMULATED, BATCHES = 20_000, 10

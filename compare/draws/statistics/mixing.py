@@ -1,6 +1,7 @@
-"""How much a run's draws are worth, and so how large a gap chance can explain."""
+"""One test: has a function of the draws the mean that it should, given how slowly they mix?"""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from arviz_stats.base import array_stats
@@ -8,13 +9,47 @@ from scipy import special
 
 from bayestwin.analytic.law import LARGEST_SCORE
 from bayestwin.arrays import Floats
-from bayestwin.compare.draws.probes import Probe
 from bayestwin.verdict import Verdict
 
+type Aspect = Literal["location", "spread", "shape", "tails", "dependence"]
+
+# A shift or a stretch of one sd moves the mean of no probe by more than this many of its own sds.
+BIAS_PER_SD = 1.5
 # An ESS is itself estimated, from a window of several autocorrelation times. That leaves about
 # one degree of freedom for this many effective draws; benchmarks/calibration.py bears it out.
 DRAWS_PER_DOF = 8
 OUTERMOST = 0.02  # the share of draws, at each end, whose pace stands for the tail's
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """If the draws are right, `series` has this `mean` and `variance`.
+
+    `reference_ess` is finite when those two were themselves estimated from draws. `allowance`, in
+    posterior sds, is how far the reference's own error or rounding may have moved the draws.
+    """
+
+    subject: tuple[str, ...]
+    aspect: Aspect
+    series: Floats
+    mean: float
+    variance: float
+    reference_ess: float = np.inf
+    allowance: float = 0.0
+
+    @property
+    def bias(self) -> float:
+        """How much of a gap the allowance may explain."""
+        return float(BIAS_PER_SD * self.allowance * self.variance**0.5)
+
+    def error(self, ess: float) -> float:
+        """The standard error of the gap.
+
+        The known variance protects against a run that missed the tails, and the observed one
+        against a run that lingered there, so the larger is used.
+        """
+        variance = max(self.variance, float(self.series.var()))
+        return float(np.sqrt(variance * (1 / ess + 1 / self.reference_ess)))
 
 
 @dataclass(frozen=True)

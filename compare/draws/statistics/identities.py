@@ -14,8 +14,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.draws.mixing import Mixing
-from bayestwin.compare.draws.resolution import reach
+from bayestwin.compare.draws.statistics.mixing import Mixing
+from bayestwin.compare.draws.statistics.resolution import reach
 
 DRAWS_PER_COORDINATE = 20  # fewer give too rough a covariance to be worth testing along
 MOST_COVARIED = 500
@@ -57,7 +57,7 @@ def per_coordinate(points: Floats) -> int:
     return 4 if 1 < dim <= min(chains * length / DRAWS_PER_COORDINATE, MOST_COVARIED) else 2
 
 
-def of_run(points: Floats, slopes: Floats, coordinates: Sequence[int]) -> Iterator[list[Identity]]:
+def of_run(points: Floats, grads: Floats, coordinates: Sequence[int]) -> Iterator[list[Identity]]:
     """For each of `coordinates`, its identities. Both arrays are shaped (chain, draw, dim).
 
     Each half of the run takes its centre and directions from the other, so that they are fixed.
@@ -69,14 +69,14 @@ def of_run(points: Floats, slopes: Floats, coordinates: Sequence[int]) -> Iterat
     centres = np.repeat([each.mean(axis=0) for each in others], lengths, axis=0)
     if covaried := per_coordinate(points) == 4:
         covariances = [np.cov(each, rowvar=False) for each in others]
-        parts = [slopes[:, half] @ each for half, each in zip(halves, covariances, strict=True)]
-        pulls = np.concatenate(parts, axis=1)
+        parts = [grads[:, half] @ each for half, each in zip(halves, covariances, strict=True)]
+        along = np.concatenate(parts, axis=1)
         variances = np.repeat([np.diag(each) for each in covariances], lengths, axis=0)
     for at in coordinates:
         offsets = points[..., at] - centres[:, at]
-        found = _pair(at, slopes[..., at], offsets)
+        found = _pair(at, grads[..., at], offsets)
         if covaried and variances[:, at].all():
-            found += _pair(at, pulls[..., at] / variances[:, at], offsets, covariances[0][at])
+            found += _pair(at, along[..., at] / variances[:, at], offsets, covariances[0][at])
         yield found
 
 
@@ -100,12 +100,12 @@ def margin(identity: Identity, mixing: Mixing, level: float, ceiling: float, blu
 
 
 def _pair(
-    at: int, pull: Floats, offsets: Floats, direction: Floats | None = None
+    at: int, score: Floats, offsets: Floats, direction: Floats | None = None
 ) -> list[Identity]:
     """A fault moves each mean by that series' variance. No more is claimed than for a normal."""
-    stretch = pull * offsets + 1
-    tightness = pull.std() * offsets.std()
+    stretch = score * offsets + 1
+    tightness = score.std() * offsets.std()
     return [
-        Identity(at, "location", pull, pull.std() * min(tightness, 1.0), direction),
+        Identity(at, "location", score, score.std() * min(tightness, 1.0), direction),
         Identity(at, "spread", stretch, stretch.std() * min(stretch.std(), 2**0.5), direction),
     ]

@@ -1,0 +1,1 @@
+"""What draws are held against: an exact law, a derived posterior, or a model alone."""

@@ -10,8 +10,8 @@ from numpy.random import Generator
 from bayestwin import from_density
 from bayestwin.arrays import Floats
 from bayestwin.compare import check
-from bayestwin.compare.draws.check import prepare
 from bayestwin.compare.draws.references.derived import NoReference
+from bayestwin.compare.draws.references.prepare import prepare
 from bayestwin.compare.twins import TWINS
 from bayestwin.models import samplers
 from bayestwin.models.backends import as_model

@@ -14,9 +14,10 @@ from bayestwin.compare.comparison import points, replication
 from bayestwin.compare.comparison.outcomes import Comparison, Run
 from bayestwin.compare.comparison.points import PointComparison
 from bayestwin.compare.derivation import derive
-from bayestwin.compare.draws.check import check, prepare
+from bayestwin.compare.draws.check import check
 from bayestwin.compare.draws.references.derived import NoReference
 from bayestwin.compare.draws.references.exact import ExactReference
+from bayestwin.compare.draws.references.prepare import prepare
 from bayestwin.compare.model.check import check_model
 from bayestwin.draws import Draws
 from bayestwin.errors import NoAnswerError

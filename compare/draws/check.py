@@ -1,28 +1,22 @@
 """`check`: draws and a reference in, a report out."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from bayestwin import limits, validate
-from bayestwin.compare.derivation import derive
 from bayestwin.compare.draws import align
 from bayestwin.compare.draws.align import Aligned
 from bayestwin.compare.draws.diagnosis import health
-from bayestwin.compare.draws.references.base import Reference
 from bayestwin.compare.draws.references.derived import DerivedReference, NoReference
-from bayestwin.compare.draws.references.distributions import Distributions
 from bayestwin.compare.draws.references.exact import ExactReference
+from bayestwin.compare.draws.references.prepare import PreparedReference, prepare
 from bayestwin.compare.draws.report import Outcome, Parameter, Report
 from bayestwin.compare.draws.statistics import against_model, against_reference
 from bayestwin.draws import Draws
-from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.model import Model
 from bayestwin.models.backends import as_model, is_model
 from bayestwin.names import NameMap, Subset
 from bayestwin.report import Resolution
 from bayestwin.verdict import ALPHA, RESOLUTION, Verdict, worst
-
-type PreparedReference = Reference | NoReference
 
 USUAL_DRAWS = 1000  # per chain: the advice where a run is too short to show how it mixes
 
@@ -78,26 +72,6 @@ def check(
     if isinstance(reference, DerivedReference):
         reference = reference.for_run(run, names)
     return _report(run, reference, alpha, required, names, only, exclude)
-
-
-def prepare(exact: Any) -> PreparedReference:
-    """Do once whatever does not depend on the draws. `check` takes the result as `exact`."""
-    if is_model(exact):
-        model = as_model(exact)
-        try:
-            exact = derive(model)
-        except NoAnswerError as refusal:
-            return NoReference(model, str(refusal))
-    if isinstance(exact, Mapping):
-        return ExactReference(Distributions(exact))
-    if hasattr(exact, "joint_scores"):
-        return DerivedReference(exact) if hasattr(exact, "withdrawal") else ExactReference(exact)
-    if isinstance(exact, NoReference | Reference):
-        return exact
-    raise InputError(
-        "The reference must be a model, a posterior, a predictive, a Snapshot, or SciPy "
-        f'distributions by name, as in {{"theta": stats.beta(2, 3)}}; not {type(exact).__name__}.'
-    )
 
 
 def reusable(subset: Subset) -> Subset:
@@ -179,6 +153,7 @@ def _report(
         divergences=run.divergences,
         against=reference.title,
         final=final,
+        law=reference.law if isinstance(reference, ExactReference) else None,
     )
 
 

@@ -6,16 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from bayestwin import validate
+from bayestwin.analytic.law import Law
 from bayestwin.arrays import Floats
 from bayestwin.compare.draws.diagnosis import health
 from bayestwin.compare.draws.profile import Profile, profile_fields
 from bayestwin.compare.draws.summary import Summary
+from bayestwin.errors import NoAnswerError
 from bayestwin.render.data import strict
 from bayestwin.render.document import Block, Line, Table, fixed, number
 from bayestwin.report import Finding, MonteCarloReport, Resolution, Wording
 from bayestwin.verdict import Verdict
 
 MOST_UNREFERENCED = 20
+PANEL = 3.2, 2.4  # inches
 HEADER = ("quantity", "", "mean", "sd", "2.5%", "97.5%", "MCSE", "ESS", "R-hat", "off/MCSE")
 KEY = Line(
     "ESS: effective sample size. MCSE: the mean's Monte Carlo error. off/MCSE: its gap, in MCSEs."
@@ -111,6 +115,7 @@ class Report(MonteCarloReport):
         against: "exact", "derived" or "snapshot", or "model" where there was no reference.
         final: whether no further run could change the outcome, as after an impossible draw.
         subject: what the first line calls the draws.
+        law: the exact or derived answer, if there is one.
     """
 
     parameters: tuple[Parameter, ...]
@@ -120,11 +125,31 @@ class Report(MonteCarloReport):
     against: str
     final: bool = False
     subject: str = "the draws"
+    law: Law | None = None
 
     @property
     def size(self) -> tuple[int, ...]:
         """(chain, draw)."""
         return self.parameters[0].draws.shape
+
+    def plot(self, *, most: int = 12, figure: Any = None) -> Any:
+        """The exact density over the draws, for each scalar or the `most` with the worst verdicts.
+
+        It draws on `figure`, or on a new one from pyplot, and returns that figure.
+        """
+        from bayestwin.compare.plots import densities, style
+
+        if self.law is None:
+            raise NoAnswerError(f"A plot needs an exact distribution, not a {self.against}.")
+        rows = sorted(self.parameters, key=lambda row: -list(Verdict).index(row.verdict))
+        rows = rows[: validate.whole(most, "most", least=1, most=style.MOST_PANELS)]
+        figure, panels = style.panels(figure, len(rows), PANEL)
+        for row, ax in zip(rows, panels, strict=True):
+            densities.plot_density(
+                {"x": row.draws}, self.law, row.name, names={row.name: "x"}, ax=ax
+            )
+            ax.set_title(row.verdict, fontsize="medium")
+        return figure
 
     def details(self) -> list[Block]:
         if self.against != "model" or len(self.parameters) <= MOST_UNREFERENCED:

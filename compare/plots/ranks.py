@@ -4,7 +4,6 @@ ArviZ's ECDF plots run a test of their own, which could contradict the verdict. 
 show the limits that the verdict itself used.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,7 +14,6 @@ from bayestwin import validate
 from bayestwin.arrays import Floats
 from bayestwin.compare.plots import style
 
-COLUMNS = 4
 PANEL = 2.5, 1.9  # inches
 KEY = (
     "Where the truth fell among the draws. The bars should be level, and between the dashed lines."
@@ -32,21 +30,13 @@ def plot_ranks(
     figure: Any,
 ) -> Any:
     """A histogram for each of the `most` quantities that are at fault, or else least level."""
-    most = validate.whole(most, "most", least=1, most=100)
+    most = validate.whole(most, "most", least=1, most=style.MOST_PANELS)
     worst = sorted(counts, key=lambda name: (name not in faults, -counts[name].var()))[:most]
     names = [name for name in counts if name in worst]
-    rows = math.ceil(len(names) / COLUMNS)
-    columns = math.ceil(len(names) / rows)
-    if figure is None:
-        from matplotlib import pyplot  # only a caller who brings no figure needs a backend
-
-        figure = pyplot.figure()
-    figure.set_layout_engine("constrained")
-    figure.set_size_inches(max(columns * PANEL[0], 6.5), rows * PANEL[1] + 0.6)
-    for place, name in enumerate(names):
-        ax = style.axes(figure.add_subplot(rows, columns, place + 1))
+    figure, panels = style.panels(figure, len(names), PANEL)
+    for name, ax in zip(names, panels, strict=True):
         _histogram(ax, name, counts[name], band, faults.get(name, ()))
-        if place % columns == 0:
+        if ax.get_position().x0 == panels[0].get_position().x0:
             ax.set_ylabel("simulations")
     figure.supxlabel(KEY, fontsize="small")
     if len(names) < len(counts):

@@ -1,8 +1,10 @@
 """How every plot looks. It is all set on the axes, so the user's rcParams are left alone."""
 
+import math
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib import font_manager
@@ -16,6 +18,7 @@ NEUTRAL = "#4d4d4d"
 # Chains are told apart by shades of the sampled colour.
 CHAINS = (SAMPLED, "#0f4c7a", "#8ec6ec", "#2b7bb9")
 LONGEST_LABEL = 32
+COLUMNS, MOST_PANELS = 4, 100
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -25,6 +28,19 @@ def axes(ax: Axes | None) -> Axes:
         ax = pyplot.subplots(figsize=(5, 3.4), layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def panels(figure: Any, count: int, inches: tuple[float, float]) -> tuple[Any, list[Axes]]:
+    """A figure, new if none is given, with a grid of `count` axes that each have this size."""
+    rows = math.ceil(count / COLUMNS)
+    columns = math.ceil(count / rows)
+    if figure is None:
+        from matplotlib import pyplot  # only a caller who brings no figure needs a backend
+
+        figure = pyplot.figure()
+    figure.set_layout_engine("constrained")
+    figure.set_size_inches(max(columns * inches[0], 6.5), rows * inches[1] + 0.6)
+    return figure, [axes(figure.add_subplot(rows, columns, at + 1)) for at in range(count)]
 
 
 def label(ax: Axes, x: str, y: str, notes: Iterable[str] = ()) -> None:

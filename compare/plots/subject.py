@@ -8,9 +8,9 @@ import numpy as np
 from bayestwin.analytic.law import Marginal
 from bayestwin.arrays import Floats
 from bayestwin.compare.draws import align
-from bayestwin.compare.draws.check import prepare
 from bayestwin.compare.draws.references.derived import NoReference
 from bayestwin.compare.draws.references.exact import ExactReference
+from bayestwin.compare.draws.references.prepare import prepare
 from bayestwin.compare.plots import style
 from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.names import NameMap

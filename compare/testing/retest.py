@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from bayestwin import validate
-from bayestwin.compare.draws.check import check, prepare
+from bayestwin.compare.draws.check import check
+from bayestwin.compare.draws.references.prepare import prepare
 from bayestwin.compare.draws.report import Report
 from bayestwin.compare.testing.snapshot.record import Snapshot
 from bayestwin.limits import MAX_DRAWS

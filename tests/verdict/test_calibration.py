@@ -9,7 +9,7 @@ from scipy import stats
 from bayestwin import priors
 from bayestwin.analytic import coin
 from bayestwin.compare import check
-from bayestwin.compare.draws.check import prepare
+from bayestwin.compare.draws.references.prepare import prepare
 from bayestwin.compare.draws.statistics import mixing
 from benchmarks import calibration, chains, runner
 
@@ -106,16 +106,30 @@ def test_fifty_coefficients_agree():
     assert share(source, 5, "agree") >= at_least(0.999, 5)
 
 
-@pytest.mark.parametrize(
-    "source",
-    [pytest.param(source, id=title) for title, _, source in calibration.power_rows()],
-)
-def test_small_errors_are_caught(source):
-    assert share(source, 16, "disagree") >= at_least(0.9, 16)
+# docs/benchmarks.md gives each of these faults a power over 95%.
+POWER, POWER_RUNS = 0.95, 80
+FAULTS = {title: source for title, _, source in calibration.power_rows()}
+OF_NUTPIE = [title for title in FAULTS if title.startswith("nutpie")]
+
+
+@pytest.mark.parametrize("title", [title for title in FAULTS if title not in OF_NUTPIE])
+def test_small_errors_are_caught(title):
+    assert share(FAULTS[title], POWER_RUNS, "disagree") >= at_least(POWER, POWER_RUNS)
+
+
+def test_small_errors_of_a_real_sampler_are_caught():
+    caught = np.mean([share(FAULTS[title], 27, "disagree") for title in OF_NUTPIE])
+    assert caught >= at_least(POWER, 27 * len(OF_NUTPIE))
+
+
+def test_that_bound_is_broken_by_a_checker_that_wastes_two_draws_in_three(monkeypatch):
+    real = mixing.Mixing.ess
+    monkeypatch.setattr(mixing.Mixing, "ess", lambda *given, **more: real(*given, **more) / 3)
+    assert share(FAULTS["shift of 0.1 sd"], 150, "disagree") < at_least(POWER, POWER_RUNS)
 
 
 def test_the_stated_resolution_is_caught_and_half_of_it_mostly_is_not():
-    exact, runs = chains.small_normal(100), 60
+    exact, runs = chains.small_normal(100), 150
     trial = partial(calibration.at_resolution, exact, 0.0)
     shift, shift_caught, _, spread_caught = runner.shares(trial, runs, 0, "resolution")
     assert min(shift_caught, spread_caught) >= at_least(0.9, runs)

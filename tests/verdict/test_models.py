@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from bayestwin import derive, from_density, priors
 from bayestwin.analytic import hierarchical
 from bayestwin.compare import assert_agrees, check, plots
-from bayestwin.compare.draws import check as checking
+from bayestwin.compare.draws.references import prepare as preparing
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
@@ -33,7 +33,7 @@ def model():
 
 @pytest.fixture(scope="module")
 def prepared(model):
-    return checking.prepare(model)
+    return preparing.prepare(model)
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_lost_dependence_disagrees(prepared, draws, name):
 
 def test_an_assertion_derives_once_for_all_its_runs(model, prepared, monkeypatch):
     calls = []
-    monkeypatch.setattr(checking, "derive", lambda *_, **__: calls.append(1) or prepared.law)
+    monkeypatch.setattr(preparing, "derive", lambda *_, **__: calls.append(1) or prepared.law)
 
     def sample(seed, n_draws):
         values = EXACT.sample((4, n_draws), seed)
@@ -95,7 +95,7 @@ def test_draws_in_a_mode_that_the_search_missed_withdraw_the_reference():
 def test_a_model_out_of_reach_gets_the_identities_and_the_reason():
     with pm.Model() as wide:
         pm.Gamma("rate", 5, 2, shape=1500)
-    prepared = checking.prepare(PyMCModel(wide, mode=PYTHON))
+    prepared = preparing.prepare(PyMCModel(wide, mode=PYTHON))
     rate = np.random.default_rng(0).gamma(5, 1 / 2, (4, 300, 1500))
     only = ["rate[3]", "rate[4]"]
     report = surely({"rate": rate}, prepared, only=only)
@@ -124,7 +124,7 @@ def test_a_plot_takes_a_model_and_a_label(prepared, draws):
     ],
 )
 def test_bad_draws_are_refused_before_deriving(model, draws, monkeypatch, spoil, words):
-    monkeypatch.setattr(checking, "derive", None)
+    monkeypatch.setattr(preparing, "derive", None)
     with pytest.raises(InputError, match=words):
         check(spoil(draws), model)
 
@@ -138,3 +138,10 @@ def test_a_density_takes_a_bare_array_of_points(names):
     assert finding.subject == (density.coordinates[1],)
     with pytest.raises(InputError, match=r"\(chain, draw, 3\), not \(1000, 3\)"):
         check(xs[0], density)
+
+
+def test_a_report_plots_its_worst_rows_first(prepared, draws):
+    report = surely(draws | {"tau": 2 * draws["tau"]}, prepared, only=["mu", "tau", "theta[B]"])
+    panels = report.plot(most=2, figure=Figure()).axes
+    shown = [(ax.get_xlabel().split()[0], ax.get_title()) for ax in panels]
+    assert shown == [("tau", "disagree"), ("mu", "agree")]

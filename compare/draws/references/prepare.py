@@ -1,0 +1,34 @@
+"""From whatever a user gives as `exact` to a reference."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bayestwin.compare.derivation import derive
+from bayestwin.compare.draws.references.base import Reference
+from bayestwin.compare.draws.references.derived import DerivedReference, NoReference
+from bayestwin.compare.draws.references.distributions import Distributions
+from bayestwin.compare.draws.references.exact import ExactReference
+from bayestwin.errors import InputError, NoAnswerError
+from bayestwin.models.backends import as_model, is_model
+
+type PreparedReference = Reference | NoReference
+
+
+def prepare(exact: Any) -> PreparedReference:
+    """Do once whatever does not depend on the draws. `check` takes the result as `exact`."""
+    if is_model(exact):
+        model = as_model(exact)
+        try:
+            exact = derive(model)
+        except NoAnswerError as refusal:
+            return NoReference(model, str(refusal))
+    if isinstance(exact, Mapping):
+        return ExactReference(Distributions(exact))
+    if hasattr(exact, "joint_scores"):
+        return DerivedReference(exact) if hasattr(exact, "withdrawal") else ExactReference(exact)
+    if isinstance(exact, NoReference | Reference):
+        return exact
+    raise InputError(
+        "The reference must be a model, a posterior, a predictive, a Snapshot, or SciPy "
+        f'distributions by name, as in {{"theta": stats.beta(2, 3)}}; not {type(exact).__name__}.'
+    )

@@ -85,6 +85,10 @@ class Model(ABC):
         """Up to `count` finite points from the prior. An improper variable stays at its start."""
         return np.empty((0, self.dim))
 
+    def without_imputed(self) -> "Model":
+        """The model of the rest, once the missing data that nothing depends on are integrated."""
+        return self
+
     @property
     def data(self) -> Mapping[str, Floats]:
         """The observations and the other named data that the density was made with."""

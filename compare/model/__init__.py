@@ -1,1 +1,1 @@
-"""`check_model`: the verdict on a PyMC model, from its density alone."""
+"""`check_model`: are these the same model? Decided from densities alone."""

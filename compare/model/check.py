@@ -1,44 +1,36 @@
-"""Is a PyMC model the same model as an exact posterior? Decided from densities, with no sampling.
+"""Is a model the same model as an exact posterior? Decided from densities, with no sampling.
 
 By Bayes' rule, log p(θ, data) − log p(θ | data) is the log evidence, whatever θ is.
 """
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from bayestwin.analytic.law import Posterior
 from bayestwin.compare.draws.references.distributions import Distributions
-from bayestwin.compare.model import diagnosis
+from bayestwin.compare.model import diagnosis, gaps
+from bayestwin.compare.model.alignment import Pair, line_up
+from bayestwin.compare.model.closed_form import ClosedForm
+from bayestwin.compare.model.gaps import COARSEST, LEAST_POINTS, Gaps
 from bayestwin.compare.model.report import ModelReport
-from bayestwin.compare.model.space import DEEPEST, LEAST_BULK, Space
 from bayestwin.errors import InputError
 from bayestwin.layout import MismatchError
+from bayestwin.models.backends import as_model
 from bayestwin.names import NameMap
-from bayestwin.verdict import RESOLUTION, Verdict
+from bayestwin.verdict import Verdict
 
-if TYPE_CHECKING:
-    import pymc as pm
-
-    from bayestwin.compare.model.gaps import Meter
-    from bayestwin.models.backends.pymc.model import PyMCModel
-
-# A gap that varies by x nats across the bulk can move the posterior by about x sds. To be worth
-# anything, the check must see well below what draws can.
-COARSEST = RESOLUTION / 10
-NEGLIGIBLE = 30.0  # nats below the lowest point of the bulk
+NEGLIGIBLE = 30.0  # nats below the bulk
+LEAST_OFFSET = 1e-7  # the constants of a density are rounded too, and no nudge shows by how much
 
 
-def check_model(
-    pymc_model: "pm.Model | PyMCModel", exact: Any, *, names: NameMap | None = None
-) -> ModelReport:
+def check_model(model: Any, reference: Any, *, names: NameMap | None = None) -> ModelReport:
     """Compare the density that a sampler sees with the exact one, in its bulk and far from it.
 
     Args:
-        pymc_model: its parameters may be free variables or Deterministics.
-        exact: a closed-form posterior, or SciPy distributions by name.
+        model: its parameters may be free variables or Deterministics.
+        reference: a closed-form posterior, or SciPy distributions by name.
         names: our name to the model's, or to a function of the model's, where they differ:
             `{"beta[0]": "a", "beta[1]": "b", "sigma2": "1/tau"}`.
 
@@ -53,117 +45,87 @@ def check_model(
         >>> check_model(model, {"theta": stats.beta(9, 4)}).verdict
         'agree'
     """
-    import pymc as pm  # it takes a second to import, and the rest of `compare` does without it
-
-    from bayestwin.models.backends.pymc.model import PyMCModel
-
-    if not isinstance(pymc_model, pm.Model | PyMCModel):
-        raise InputError(f"check_model needs a pm.Model first, not {type(pymc_model).__name__}.")
-    if isinstance(exact, Mapping):
-        exact = Distributions(exact)
-        if counts := [name for name in exact.names if hasattr(exact.marginal(name), "pmf")]:
-            raise InputError(f"check_model compares densities, and {counts[0]} is discrete.")
-    elif getattr(exact, "kind", None) != "posterior" or getattr(exact, "error", 1) > 0:
-        raise InputError(
-            "check_model needs an exact posterior in closed form, or SciPy distributions by name, "
-            f"not {type(exact).__name__}."
-        )
+    new = as_model(model).without_imputed()
     with np.errstate(all="ignore"):
+        old = _closed_form(reference)
         try:
-            return _judge(_line_up(pymc_model, exact, names), exact)
+            bulk = old.usable_draws()
+            if len(bulk) < LEAST_POINTS:
+                raise MismatchError(
+                    "Nearly all of the exact posterior lies too close to a bound, or too far out, "
+                    "for its density to be compared."
+                )
+            pair = line_up(new, old, bulk, names)
+            return _judge(pair, gaps.measure(pair, bulk), old.exact)
         except MismatchError as reason:
             return ModelReport(Verdict.INCONCLUSIVE, str(reason))
         except NotImplementedError as error:
-            return ModelReport(Verdict.INCONCLUSIVE, f"PyMC cannot give this density: {error}")
+            return ModelReport(Verdict.INCONCLUSIVE, f"The model has no density: {error}")
 
 
-def _line_up(model: "pm.Model | PyMCModel", exact: Posterior, names: NameMap | None) -> "Meter":
-    from bayestwin.compare.model import gaps
-    from bayestwin.compare.model.alignment import Alignment
-    from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel, imputed
-
-    if not getattr(model, "free_RVs", True):
-        raise MismatchError("The model has no free variables.")
-    density = (
-        model
-        if isinstance(model, PyMCModel)
-        else PyMCModel(model, mode=PYTHON, leaving_out=imputed(model))
-    )
-    if discrete := [name for name, at in density.slices.items() if density.discrete[at].any()]:
-        raise MismatchError(f"The model has discrete free variables: {', '.join(discrete)}.")
-    space = Space(exact, gaps.BULK)
-    if len(space.bulk) < LEAST_BULK:
-        raise MismatchError(
-            "Nearly all of the exact posterior lies too close to a bound, or too far out, for "
-            "its density to be compared."
+def _closed_form(reference: Any) -> ClosedForm:
+    if isinstance(reference, Mapping):
+        reference = Distributions(reference)
+        if counts := [n for n in reference.names if hasattr(reference.marginal(n), "pmf")]:
+            raise InputError(f"check_model compares densities, and {counts[0]} is discrete.")
+    elif getattr(reference, "kind", None) != "posterior" or getattr(reference, "error", 1) > 0:
+        raise InputError(
+            "check_model needs an exact posterior in closed form, or SciPy distributions by name, "
+            f"not {type(reference).__name__}."
         )
-    return gaps.Meter(density, space, Alignment(density, exact.layout, space, names))
+    return ClosedForm(reference)
 
 
-def _judge(meter: "Meter", exact: Posterior) -> ModelReport:
-    space, rows = meter.space, np.vstack([meter.space.bulk, meter.space.tails()])
-    bulk = np.arange(len(rows)) < len(space.bulk)
-    if fault := diagnosis.wrong_inverse(meter.density):
-        return ModelReport(Verdict.DISAGREE, fault)
-    near = meter.at_rows(rows)
-    if (ruled_out := np.isneginf(near.values)).any():
-        message = diagnosis.narrower(space, rows, ruled_out)
-        return ModelReport(Verdict.DISAGREE, message, points=len(rows))
-    if not (sound := bulk & np.isfinite(near.values)).any():
+def _judge(pair: Pair, found: Gaps, exact: Any) -> ModelReport:
+    count = int(np.sum(~np.isnan(found.values)))
+    if found.one_sided.any():
+        message = diagnosis.wrong_inverse(pair.new) or diagnosis.supports(pair, found)
+        return ModelReport(Verdict.DISAGREE, message, points=count)
+    if not found.in_bulk.any():
         return ModelReport(Verdict.INCONCLUSIVE, "The model could not be evaluated in the bulk.")
-
-    # Noise that happens to measure low at one point is no reason to expect less of it there.
-    usual = float(np.median(near.tolerances[sound]))
-    constant = float(np.median(near.values[sound & (near.tolerances <= usual)]))
-    variation, tolerance, row = near.worst(constant, usual, space)
-    far = meter.at_points(meter.far_points(near.points[sound]))
-    count = int(np.isfinite(near.values).sum()) + int((~np.isnan(far.values)).sum())
-    report = ModelReport(Verdict.DISAGREE, "", variation, tolerance, points=count)
-
-    if np.isinf(variation):
-        return ModelReport(Verdict.DISAGREE, diagnosis.elsewhere(space, row), points=count)
-    if variation > tolerance:
-        if isinstance(exact, Distributions) and diagnosis.dependent(meter, exact, usual):
+    excess = found.strays / found.tolerances
+    near = bool(np.nanmax(excess[: found.near]) > 1)
+    worst = np.nanargmax(excess[: found.near] if near else excess)
+    sizes = float(found.strays[worst]), float(found.tolerances[worst])
+    report = ModelReport(Verdict.DISAGREE, "", *sizes, points=count)
+    if near:
+        if isinstance(exact, Distributions) and diagnosis.dependent(pair, found, exact):
             return replace(report, verdict=Verdict.INCONCLUSIVE, message=diagnosis.MARGINALS)
-        fault = diagnosis.wrong_jacobian(meter.density, near.points[sound])
-        return replace(report, message=fault or diagnosis.differences(meter, usual))
-    excess, allowed, row = far.worst(constant, usual, space)
-    if excess > allowed:
-        return replace(report, message=diagnosis.elsewhere(space, row))
-    if usual > COARSEST:
-        single = meter.density.epsilon > np.finfo(float).eps
-        message = (
-            f"Rounding alone can move the log densities by {usual:.2g}, which could hide a real "
-            "difference. "
-            + (
-                "The model is in float32: build it in float64."
-                if single
-                else "Centring and scaling the data would help."
-            )
+        message = diagnosis.wrong_jacobian(pair.new) or diagnosis.differences(pair, found)
+        return replace(report, message=message)
+    if excess[worst] > 1:
+        return replace(report, message=diagnosis.elsewhere(pair, found, found.old.rows[worst]))
+    if doubt := _doubt(pair, found):
+        return replace(report, verdict=Verdict.INCONCLUSIVE, message=doubt)
+    return _agreement(replace(report, verdict=Verdict.AGREE), found, exact.log_evidence)
+
+
+def _doubt(pair: Pair, found: Gaps) -> str:
+    """Why finding no difference does not show that there is none, if it does not."""
+    if found.usual > COARSEST:
+        single = pair.new.model.epsilon > np.finfo(float).eps
+        cure = "Build the model in float64, not float32" if single else "Centre and scale the data"
+        return (
+            f"Rounding alone can move the log densities by {found.usual:.2g}, which could hide a "
+            f"real difference. {cure}."
         )
-        return replace(report, verdict=Verdict.INCONCLUSIVE, message=message)
     # A search can fail at the very edge of a support, where a narrower one would change nothing.
-    telling = space.logpdf(rows) > space.floor + DEEPEST - NEGLIGIBLE
-    if missed := int((telling & ~np.isfinite(near.points).all(axis=1)).sum()):
-        message = (
-            f"The model's free variables could not be made to reach {missed} of "
-            f"{len(rows)} points, so its support may be narrower than the exact posterior's."
+    telling = (found.depth < NEGLIGIBLE) & (found.rounding < COARSEST) & np.isfinite(found.old.logp)
+    if missed := int(np.sum((telling & ~found.new.located)[: found.near])):
+        return (
+            f"The model's free variables could not be made to reach {missed} of {found.near} "
+            "points, so its support may be narrower than the reference's."
         )
-        return replace(report, verdict=Verdict.INCONCLUSIVE, message=message)
-    return _agreement(
-        replace(report, verdict=Verdict.AGREE), constant, exact.log_evidence, 2 * usual
-    )
+    return ""
 
 
-def _agreement(
-    report: ModelReport, constant: float, log_evidence: float | None, rounding: float
-) -> ModelReport:
-    same = "The model has the exact posterior's density"
+def _agreement(report: ModelReport, found: Gaps, log_evidence: float | None) -> ModelReport:
+    same, constant = "The model has the exact posterior's density", found.constant
     if log_evidence is None:
         message = f"{same}. The reference gives no evidence to compare."
         return replace(report, message=message, log_evidence=constant)
     offset = constant - float(log_evidence)
-    if abs(offset) <= rounding:
+    if abs(offset) <= 2 * found.usual + LEAST_OFFSET:
         offset, message = 0.0, f"{same}, and its log evidence, {constant:.6g}."
     else:
         message = (

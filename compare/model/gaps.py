@@ -1,141 +1,115 @@
-"""The log density that a sampler sees minus the exact one, with its rounding error."""
+"""The gap between two log densities, and where it is more than a constant and rounding error."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from bayestwin.arrays import Floats
-from bayestwin.compare.model.alignment import Alignment
-from bayestwin.compare.model.space import DEEPEST, LEAST_BULK, Space
-from bayestwin.models.backends.pymc.magnitude import magnitudes
-from bayestwin.models.backends.pymc.model import PyMCModel
+from bayestwin.arrays import Booleans, Floats
+from bayestwin.compare.model import probes
+from bayestwin.compare.model.alignment import Pair
+from bayestwin.compare.model.view import Densities, View
+from bayestwin.verdict import RESOLUTION
 
-BULK = 2048  # exact draws; a quarter as many points lie in the tails, and as many far away
-MOST_JACOBIAN_ENTRIES = 2e6
-MOST_OBSERVATIONS = 2e7  # over all of the bulk's points
-AT_ONCE = 100_000  # observations × points
-EPSILON = np.finfo(float).eps
-NUDGE = 4  # in units of the last bit
-MARGIN = 64  # a few measurements of rounding noise can fall well below its usual size
+MARGIN = 64  # a measurement of rounding error can fall well below its usual size
+# Rounding that is the same at every point cannot be measured, as in a sum of the data.
+LEAST_NOISE = 1e-11
+# A gap that varies by x nats across the bulk can move the posterior by about x sds. To be worth
+# anything, the check must see well below what draws can.
+COARSEST = RESOLUTION / 10
+DEEPEST = 700.0  # a density more than e^700 times below the bulk's underflows
+LEAST_POINTS = 16
+MOST_WORK = 2e7  # numbers computed, over all the points of the bulk
 
 
 @dataclass(frozen=True, eq=False)
 class Gaps:
-    """One entry for each point.
+    """Two models at the same rows. The first `bulk` are in the bulk, and the first `near` by it."""
 
-    Attributes:
-        points: in the sampler's coordinates; not finite where none was found.
-        rows: the same points, as our scalars.
-        theirs: the model's log density, as a density of those.
-        values: `theirs` minus the exact one: −inf where only the model has no density, +inf where
-            only the exact posterior has none, and NaN where nothing can be said.
-        tolerances: a bound on the rounding error of each finite value.
-    """
-
-    points: Floats
-    rows: Floats
-    theirs: Floats
-    values: Floats
-    tolerances: Floats
-
-    def worst(self, constant: float, usual: float, space: Space) -> tuple[float, float, Floats]:
-        """The gap that strays most from `constant` for its tolerance, that tolerance, and its row.
-
-        Where both densities are too small to have a say in any answer, they need not be equal.
-        """
-        ours = np.where(np.isposinf(self.values), -np.inf, self.theirs - self.values)
-        height = np.fmax(self.theirs - constant, ours)
-        tolerances = (
-            np.fmax(self.tolerances, usual * np.fmax(space.floor + DEEPEST - height, 1)) + usual
-        )
-        strays = np.where(
-            (height > space.floor) & (self.values > -np.inf), np.abs(self.values - constant), 0.0
-        )
-        at = np.argmax(strays / tolerances)
-        return float(strays[at]), float(tolerances[at]), self.rows[at]
-
-
-class Meter:
-    """Reads both densities at the same points. On a costly model it takes fewer of them."""
-
-    def __init__(self, density: PyMCModel, space: Space, alignment: Alignment) -> None:
-        self.density, self.space, self._alignment = density, space, alignment
-        [typical] = alignment.locate(space.bulk[:1])
-        self._sizes = magnitudes(density, typical if np.isfinite(typical).all() else density.start)
-        entries = len(alignment.chart.moving) * density.dim
-        room = min(
-            MOST_JACOBIAN_ENTRIES / max(entries, 1),
-            MOST_OBSERVATIONS / max(self._sizes.observations, 1),
-        )
-        space.keep(max(int(room), LEAST_BULK))
-
-    def at_rows(self, rows: Floats) -> Gaps:
-        """At given values of our scalars, all of which the exact posterior allows."""
-        gaps = self.at_points(self._alignment.locate(rows))
-        if self._alignment.direct:
-            gaps.values[~np.isfinite(gaps.points).all(axis=1)] = -np.inf
-        return gaps
-
-    def at_points(self, points: Floats) -> Gaps:
-        """Rounding error is measured as the change in each density when the last bits move."""
-        rows = np.full((len(points), len(self.space.names)), np.nan)
-        theirs, values, noise = np.full((3, len(points)), np.nan)
-        if (usable := np.isfinite(points).all(axis=1)).any():
-            rows[usable] = self._alignment.chart.read(points[usable])
-            theirs[usable], own_noise = self._model(points[usable])
-            ours, exact_noise = self._exact(rows[usable])
-            values[usable] = theirs[usable] - ours
-            noise[usable] = own_noise + exact_noise + self._least_noise
-        return Gaps(points, rows, theirs, values, MARGIN * noise)
-
-    def far_points(self, bulk: Floats) -> Floats:
-        """Where a model may have mass that the exact posterior knows nothing of."""
-        generator, count = np.random.default_rng(0), max(len(bulk) // 16, LEAST_BULK)
-        some = bulk[generator.integers(len(bulk), size=count)]
-        size, every = self.density.dim, np.arange(count)
-        one_reflected, swapped = some.copy(), some.copy()
-        one_reflected[every, every % size] *= -1
-        first, second = generator.integers(size, size=(2, count))
-        swapped[every, first], swapped[every, second] = some[every, second], some[every, first]
-        scatter = generator.normal(size=some.shape) * generator.choice([1, 3, 10], (count, 1))
-        return np.vstack(
-            [
-                self._alignment.locate(self.space.beyond_bounds(), beyond_support=True),
-                one_reflected,
-                np.where((every % 2)[:, None] * generator.random(some.shape) < 0.5, -some, some),
-                swapped,
-                self.density.start + scatter,
-                self.density.prior_points(count, np.random.default_rng(0)),
-            ]
-        )
+    new: Densities
+    old: Densities
+    bulk: int
+    near: int
 
     @cached_property
-    def _least_noise(self) -> float:
-        # A closed form that centres the data can misplace a parameter by the rounding error of an
-        # observation, however small the parameter is. Nudging the parameter would not show that.
-        spread = np.subtract(*np.quantile(self.space.bulk, [0.84, 0.16], axis=0)) / 2
-        misplaced = np.fmin(EPSILON * self._sizes.largest / spread.min(), np.sqrt(EPSILON))
-        # One rounding to float32 has a known size, and needs only a small margin.
-        single = np.finfo(np.float32).eps * self._sizes.single * NUDGE / MARGIN
-        return float(self.density.epsilon * (1 + self._sizes.terms) + single + misplaced)
+    def values(self) -> Floats:
+        """Infinite where only one has a density, and NaN where nothing can be said."""
+        return self.new.logp - self.old.logp
 
-    def _model(self, points: Floats) -> tuple[Floats, Floats]:
-        signs = np.random.default_rng(0).choice([-1.0, 1.0], points.shape)
-        both = np.vstack([points, points * (1 + NUDGE * self.density.epsilon * signs)])
-        parts = np.array_split(
-            both, min(1 + len(both) * self._sizes.observations // AT_ONCE, len(both))
-        )
-        logps, nudged = np.concatenate([self.density.logp(part) for part in parts]).reshape(2, -1)
-        stretch, error = self._alignment.chart.log_stretch(points)
-        error += np.abs(nudged - logps)
-        sizes = np.abs(logps) + np.abs(stretch)
-        converted = np.where(np.isfinite(stretch + error), logps - stretch, np.nan)
-        return np.where(logps > -np.inf, converted, -np.inf), self.density.epsilon * sizes + error
+    @cached_property
+    def depth(self) -> Floats:
+        return np.minimum(self.new.depth, self.old.depth)
 
-    def _exact(self, rows: Floats) -> tuple[Floats, Floats]:
-        space = self.space
-        signs = np.random.default_rng(0).choice([-1.0, 1.0], rows.shape)[:, space.mirror]
-        nudged = (rows * (1 + side * NUDGE * self.density.epsilon * signs) for side in (1, -1))
-        logps = np.array([space.usable_logpdf(each) for each in (rows, *nudged)])
-        return logps[0], np.ptp(logps, axis=0) + EPSILON * np.abs(logps[0])
+    @cached_property
+    def in_bulk(self) -> Booleans:
+        """Marks the points of the bulk at which both have a density."""
+        return np.isfinite(self.values) & (np.arange(len(self.values)) < self.bulk)
+
+    @cached_property
+    def rounding(self) -> Floats:
+        return MARGIN * (self.new.noise + self.old.noise + LEAST_NOISE)
+
+    @cached_property
+    def usual(self) -> float:
+        """The bound on rounding error at a typical point."""
+        return float(np.median(self.rounding[self.in_bulk]))
+
+    @cached_property
+    def constant(self) -> float:
+        return float(np.median(self.values[self.in_bulk & (self.rounding <= self.usual)]))
+
+    @cached_property
+    def tolerances(self) -> Floats:
+        """Noise that happens to measure low at one point is no reason to expect less of it."""
+        return np.fmax(self.rounding, self.usual * np.fmax(self.depth, 1)) + self.usual
+
+    @cached_property
+    def strays(self) -> Floats:
+        """How far each finite gap is from the constant, where the densities have any say."""
+        counts = np.isfinite(self.values) & (self.depth < DEEPEST)
+        return np.where(counts, np.abs(self.values - self.constant), 0.0)
+
+    @cached_property
+    def one_sided(self) -> Booleans:
+        """Marks where the supports differ. Far down, only a declared bound is not underflow."""
+        declared = ~(self.new.located & self.old.located)
+        clear = np.isinf(self.values) & (self.rounding < COARSEST)
+        return clear & (declared | (self.depth < DEEPEST))
+
+
+def measure(pair: Pair, bulk: Floats) -> Gaps:
+    """At the reference's `bulk`, and around it in the coordinates of each model in turn."""
+    work = _work(pair.new) + _work(pair.old)
+    old = pair.old.at_points(bulk[: max(int(MOST_WORK / work), LEAST_POINTS)])
+    new = pair.new.at_rows(old.rows)
+    count, rng = len(old.rows), np.random.default_rng(0)
+    old_tails, old_far = explore(pair.old, old, count, rng)
+    new_tails, new_far = explore(pair.new, new, count, rng)
+    near = count + len(old_tails.rows) + len(new_tails.rows)
+    new += pair.new.at_rows(old_tails.rows) + new_tails + pair.new.at_rows(old_far.rows) + new_far
+    old += old_tails + pair.old.at_rows(new_tails.rows) + old_far + pair.old.at_rows(new_far.rows)
+    return Gaps(new, old, count, near)
+
+
+def at_points(pair: Pair, points: Floats) -> Gaps:
+    """At some points of the reference."""
+    old = pair.old.at_points(points)
+    return Gaps(pair.new.at_rows(old.rows), old, len(points), len(points))
+
+
+def explore(
+    view: View, bulk: Densities, count: int, rng: np.random.Generator
+) -> tuple[Densities, Densities]:
+    """The tails, and all that lies further out, in numbers that suit a bulk of `count` points."""
+    points = bulk.points[np.isfinite(bulk.logp)]
+    if not len(points):
+        return bulk[:0], bulk[:0]
+    tails = probes.tails(view.model, points, max(count // 4, LEAST_POINTS), rng)
+    far = probes.far_away(view.model, points, max(count // 32, LEAST_POINTS // 4), rng)
+    return view.at_points(tails), view.at_points(far) + probes.at_bounds(view, count // 8, rng)
+
+
+def _work(view: View) -> int:
+    """About how many numbers it takes to read a model at one point."""
+    differences = sum(stage.columns.shape[1] for stage in view.map.stages)
+    return 6 * differences * view.model.dim + sum(map(np.size, view.model.data.values()))

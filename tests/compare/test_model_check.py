@@ -161,7 +161,7 @@ def test_rounding_too_coarse_to_see_anything_is_inconclusive():
 
 def test_bad_arguments_are_refused():
     model, exact = coin_twin.model(FLIPS, prior=BETA), coin.posterior(FLIPS, prior=BETA)
-    with pytest.raises(InputError, match=r"pm\.Model first"):
+    with pytest.raises(InputError, match="not CoinPosterior"):
         check_model(exact, model)
     with pytest.raises(InputError, match="exact posterior"):
         check_model(model, exact.predictive())

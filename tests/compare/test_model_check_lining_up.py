@@ -114,15 +114,15 @@ def test_a_covariance_built_from_a_precision():
         (lambda: pm.HalfFlat("sigma") + pm.HalfNormal("extra"), {}, "matched to its free extra"),
         (lambda: pm.HalfFlat("sigma") + pm.Bernoulli("jump", 0.5), {}, "discrete"),
         (lambda: pm.Deterministic("sigma", abs(pm.Flat("signed"))), {}, "give the same parameters"),
-        (
-            lambda: pm.Deterministic("sigma", pt.exp(pm.Uniform("log_sigma", 0, 2))),
-            {},
-            "support may be narrower",
-        ),
     ],
 )
 def test_what_cannot_be_lined_up_is_inconclusive(noise, options, words):
-    exact = JEFFREYS if "support" in words else FLAT
-    report = check_model(normal_model(noise, **options), exact)
+    report = check_model(normal_model(noise, **options), FLAT)
     assert report.verdict == "inconclusive"
     assert words in report.message
+
+
+def test_a_bound_behind_a_deterministic_is_found():
+    model = normal_model(lambda: pm.Deterministic("sigma", pt.exp(pm.Uniform("log_sigma", 0, 2))))
+    report = check_model(model, JEFFREYS)
+    assert (report.verdict, "too narrow along sigma2" in report.message) == ("disagree", True)

@@ -10,7 +10,7 @@ import xarray as xr
 from pymc.logprob.transforms import Transform
 from scipy import stats
 
-from bayestwin import priors
+from bayestwin import from_density, priors
 from bayestwin.analytic import coin, normal, poisson, regression
 from bayestwin.compare import check_model
 
@@ -153,3 +153,13 @@ def test_a_float32_model_never_disagrees_for_its_rounding(shift, verdicts):
         assert shift == 0 or "float32" in report.message
         if not shift:
             assert check_model(model, normal.posterior(Y[1:], prior=prior)).verdict == "disagree"
+
+
+@pytest.mark.parametrize(("shape", "verdict"), [(4.5, "agree"), (4.51, "disagree")])
+def test_a_model_need_not_be_pymcs(shape, verdict):
+    def log_rate(x):
+        return shape * x[0] - 5 * np.exp(x[0]), shape - 5 * np.exp(x)
+
+    exact = poisson.posterior(COUNTS, prior=priors.Gamma(1.5, 2))
+    model = from_density(log_rate, names=["u"])
+    assert check_model(model, exact, names={"rate": "exp(u)"}).verdict == verdict

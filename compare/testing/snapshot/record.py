@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -20,7 +20,8 @@ from bayestwin.compare.draws.statistics import dependence
 from bayestwin.compare.draws.statistics.mixing import Mixing
 from bayestwin.compare.draws.summary import Summary
 from bayestwin.compare.io.readers.fits import recognised
-from bayestwin.compare.testing.snapshot import scoring, storage, stored
+from bayestwin.compare.testing.snapshot import scoring, stored
+from bayestwin.compare.testing.snapshot.storage import FileFormat
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError
 from bayestwin.layout import Layout, listed
@@ -33,15 +34,24 @@ REFUSAL_RATE = 1e-5  # of healthy recordings, by the tests of single chains
 
 
 @dataclass(frozen=True)
-class Snapshot(storage.Contents):
+class Snapshot:
     """A posterior's location, spread, quantiles and dependence, each with its Monte Carlo error.
 
     That error is frozen once stored, so record from a run about ten times as long as those that
-    will be judged against it.
+    will be judged against it. `excluded` has the variables left out on purpose, or is None if any
+    other may be.
     """
 
     kind: ClassVar[str] = "posterior"
     title: ClassVar[str] = "snapshot"
+    chains: int
+    draws: int
+    variables: Shapes
+    quantities: Mapping[str, stored.StoredQuantity]
+    pairs: tuple[dependence.Pair, ...]
+    dims: Mapping[str, tuple[str | None, ...]]
+    coords: Mapping[str, tuple[str, ...]]
+    excluded: tuple[str, ...] | None
 
     @classmethod
     def from_draws(cls, draws: Any, *, only: Subset = None, exclude: Subset = None) -> "Snapshot":
@@ -99,12 +109,12 @@ class Snapshot(storage.Contents):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the file whole or not at all. A damaged or newer file there is left as it is."""
-        storage.write(path, self)
+        FILE.write(path, asdict(self))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Snapshot":
         """Read a file that `save` wrote, in this release or an earlier one."""
-        return cls(**vars(storage.read(path)))
+        return FILE.read(path)
 
     def __repr__(self) -> str:
         return f"<snapshot of {', '.join(self.shapes)} from {self.chains} × {self.draws:,} draws>"
@@ -146,6 +156,24 @@ class Snapshot(storage.Contents):
             return [], [f"The snapshot does not have {listed(new)}, so that was not checked."]
         mend = f"record it again, or pass exclude={new[:12]}"
         return [f"the draws have {listed(new)}, which the snapshot does not guard: {mend}"], []
+
+
+def _parse(document: Any) -> Snapshot:
+    if document["version"] == 1:  # it has no labels, and does not say what was left out
+        document |= {"dims": {}, "coords": {}, "excluded": None}
+    return Snapshot(
+        chains=int(document["chains"]),
+        draws=int(document["draws"]),
+        variables={name: tuple(map(int, each)) for name, each in document["variables"].items()},
+        quantities={name: stored.parse(each) for name, each in document["quantities"].items()},
+        pairs=tuple(dependence.Pair(**each) for each in document["pairs"]),
+        dims={name: tuple(dims) for name, dims in document["dims"].items()},
+        coords={dim: tuple(labels) for dim, labels in document["coords"].items()},
+        excluded=None if document["excluded"] is None else tuple(document["excluded"]),
+    )
+
+
+FILE = FileFormat("bayestwin-snapshot", 2, _parse)
 
 
 def recordable(run: Draws, only: Subset, exclude: Subset) -> tuple[str, ...]:

@@ -45,7 +45,7 @@ class Quantile:
     mcse: float
     share: float
     ess: float
-    tied: float | None
+    tied: float | None = None
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,21 @@ class StoredQuantity:
         quartile_sd = 0.0 if self.discrete else (third - first) / IQR_IN_SDS
         numbers = self.mean.value, self.sd.value, low, median, high, quartile_sd
         return Profile(*numbers, self.discrete, mean_error=self.mean.mcse)
+
+
+def parse(entry: Any) -> StoredQuantity:
+    """From a file. Version 1 has no `tied` and no `step`."""
+    return StoredQuantity(
+        mean=Measured(**entry["mean"]),
+        sd=Measured(**entry["sd"]),
+        least=entry["least"],
+        most=entry["most"],
+        discrete=entry["discrete"],
+        quantiles=tuple(Quantile(**each) for each in entry["quantiles"]),
+        location=Moment(**entry["location"]),
+        spread=Moment(**entry["spread"]),
+        step=entry.get("step"),
+    )
 
 
 def is_constant(draws: Any) -> bool:
@@ -129,8 +144,8 @@ def scores_of(draws: Floats, quantiles: tuple[Quantile, ...]) -> Floats:
     The map need not be exact: the same one is applied to both runs.
     """
     knots, places = np.unique([each.value for each in quantiles], return_inverse=True)
-    heights = special.ndtri([each.level for each in quantiles])
-    return np.interp(draws, knots, np.bincount(places, heights) / np.bincount(places))
+    scores = special.ndtri([each.level for each in quantiles])
+    return np.interp(draws, knots, np.bincount(places, scores) / np.bincount(places))
 
 
 def _quantile(draws: Floats, level: float, mixing: Mixing) -> Quantile:

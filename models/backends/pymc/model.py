@@ -208,6 +208,12 @@ class PyMCModel(Model):
         points = self.unconstrain({name: np.array([d[name] for d in drawn]) for name in self.free})
         return points[np.isfinite(points).all(axis=1)]
 
+    def without_imputed(self) -> Model:
+        missing = imputed(self.pymc)
+        if self._left_out.issuperset(missing) or len(missing) == len(self.pymc.free_RVs):
+            return self
+        return PyMCModel(self.pymc, mode=self.mode, leaving_out=missing)
+
     def _marked(self, test: Callable[[Any], bool]) -> Booleans:
         sizes = [place.stop - place.start for place in self.slices.values()]
         return np.repeat([test(rv) for rv in self._free], sizes)

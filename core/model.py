@@ -89,6 +89,11 @@ class Model(ABC):
         """The model of the rest, once the missing data that nothing depends on are integrated."""
         return self
 
+    @cached_property
+    def has_single_constants(self) -> bool:
+        """Whether a constant was worked out in float32, though the rest is in float64."""
+        return False
+
     @property
     def data(self) -> Mapping[str, Floats]:
         """The observations and the other named data that the density was made with."""

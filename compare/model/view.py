@@ -16,6 +16,7 @@ from bayestwin.names import Matching, StandIn
 
 EXTREME = 1e140  # a model may square a value, or its reciprocal
 NUDGE = 4  # in units of the last bit
+SINGLE_NOISE = 6e-8  # of a constant in float32: the same at every point, so no nudge shows it
 ROUND_TRIP = 1e-6  # how near a point must come to its row, as a share of the way there
 
 
@@ -166,6 +167,7 @@ class View:
             error += np.ptp([own, *nudged], axis=0) + model.epsilon * (
                 np.abs(own) + np.abs(log_det)
             )
+            error += SINGLE_NOISE if model.has_single_constants else 0
             converted = np.where(np.isfinite(log_det + error), own - log_det, np.nan)
             # A sampler takes a density that cannot be computed for none.
             if (none := ~(own > -np.inf)).any():

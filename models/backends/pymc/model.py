@@ -208,6 +208,11 @@ class PyMCModel(Model):
         points = self.unconstrain({name: np.array([d[name] for d in drawn]) for name in self.free})
         return points[np.isfinite(points).all(axis=1)]
 
+    @cached_property
+    def has_single_constants(self) -> bool:
+        """Before 6.5, PyMC turns a Gamma's rate of 3 into its scale in float32, and the like."""
+        return self.epsilon == np.finfo(float).eps and graphs.computes_in_single(self._factors)
+
     def without_imputed(self) -> Model:
         missing = imputed(self.pymc)
         if self._left_out.issuperset(missing) or len(missing) == len(self.pymc.free_RVs):

@@ -27,8 +27,8 @@ from bayestwin.analytic.law import (
     normal_scores,
     require_name,
 )
-from bayestwin.analytic.numerics.marginals import ScoreSpline, normal_mixture
 from bayestwin.analytic.numerics.quadrature import Quadrature
+from bayestwin.analytic.numerics.spline import normal_mixture, of_tail
 from bayestwin.arrays import Floats, Seed, Shapes, Values, pick, split_name
 from bayestwin.errors import NoAnswerError
 
@@ -191,7 +191,7 @@ class HierarchicalPosterior(Posterior):
 
         mean = self._weights @ self._taus if len(self.y) else np.inf
         variance = self._weights @ (self._taus - mean) ** 2 if len(self.y) > 1 else np.inf
-        return ScoreSpline(tail, centre, spread, logarithmic=True).distribution(
+        return of_tail(tail, centre, spread, logarithmic=True).distribution(
             float(mean), float(variance)
         )
 

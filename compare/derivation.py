@@ -1,34 +1,28 @@
-"""`derive`: the exact posterior of a user's own model."""
+"""`derive`: the posterior of a user's own model."""
 
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
-import numpy as np
-
 from bayestwin.analytic.derived import solve
+from bayestwin.analytic.derived.budget import OnProgress
 from bayestwin.analytic.derived.posterior import DerivedPosterior
-from bayestwin.analytic.derived.problem import Integrand, OnProgress
+from bayestwin.analytic.derived.settings import Settings
 from bayestwin.arrays import Seed
-from bayestwin.model import Model
 from bayestwin.models.backends import as_model
-
-PRIOR_STARTS = 256
 
 
 def derive(
     model: Any,
     *,
     seed: Seed = 0,
-    seconds: float = solve.SECONDS,
+    seconds: float = Settings.seconds,
     progress: OnProgress | None = None,
 ) -> DerivedPosterior:
     """Find a model's posterior from its log density alone, with no Markov chain.
 
     Args:
-        model: a PyMC model with its data, or any other that `check` takes.
+        model: with its data: a PyMC model, or what `from_density` returns.
         seed: of the search for modes and of the rule's nodes.
-        seconds: about the most processor time to spend before refusing.
+        seconds: a safety stop, in processor time. The budget itself counts evaluations.
         progress: called often with the stage's name and the count of evaluations so far. Whatever
             it raises stops the work, as Ctrl-C does.
 
@@ -47,25 +41,4 @@ def derive(
         >>> round(derive(model).marginal("sigma").mean(), 4)
         1.2455
     """
-    flattened, rng = as_model(model), np.random.default_rng(seed)
-    solve.require_small(flattened.dim)
-    if progress is not None:
-        progress("compiling", 0)
-    exact = solve.solve(_integrand(flattened, rng), seed=rng, seconds=seconds, progress=progress)
-    return replace(exact, left_out={**exact.left_out, **flattened.left_out}, model=flattened)
-
-
-def _integrand(model: Model, rng: np.random.Generator) -> Integrand:
-    model.logp_and_grad(model.start)  # compiling is no part of the time allowed
-    return Integrand(
-        density=model.logp_and_grad,
-        declared=partial(model.logp_and_grad, jacobian=False),
-        starts=np.concatenate([model.start[None], model.prior_points(PRIOR_STARTS, rng)]),
-        coordinates=model.coordinates,
-        discrete=model.discrete,
-        layout=model.layout,
-        free=model.free,
-        constrain=model.constrain,
-        unconstrain=model.unconstrain,
-        normalised=model.normalised,
-    )
+    return solve.posterior(as_model(model), seed=seed, seconds=seconds, progress=progress)

@@ -1,31 +1,89 @@
-"""Climbing a flat density to its peak, in whatever units the model has.
+"""The one optimiser: BFGS from many starts at once, finished by Newton's method.
 
 An optimiser's own "success" only says that it stopped. Here the gradient g and the curvature H
-decide: the peak is about √(gᵀH⁻¹g) standard deviations away. Each measurement of H also gives the
+decide: the mode is about √(gᵀH⁻¹g) standard deviations away. Each measurement of H also gives the
 axes in which the next is made, so scales that differ by many powers of ten are found in turn.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import optimize
 
-from bayestwin.arrays import Floats
+from bayestwin.arrays import Booleans, Floats
 from bayestwin.model import Model
-
-type _Evaluate = Callable[[Floats], tuple[Any, Floats]]
 
 EPSILON = np.finfo(float).eps
 MARGIN = 8  # one measurement of rounding noise can be several times below its usual size
-MAX_ROUNDS = 40
-MAX_STEPS = 60  # a mode on a boundary is approached by a factor of e a step
+LEAST_GAIN = 1e-5  # BFGS ends when it expects to gain less log density than this
+LEAST_RADIUS = 1e-9  # or when only steps this short are trusted, as at a kink or a wall
+MOST_REFITS = 40
+MOST_NEWTON_STEPS = 60  # a mode on a boundary is approached by a factor of e a step
 DIFFERENCE = 0.01  # of an axis; the curvature needs only a few digits
 LEAST_CURVATURE = 1e-8  # as a share of the largest: what one measurement can be trusted to show
 _LAPLACE: "WeakKeyDictionary[Model, Quadratic | None]" = WeakKeyDictionary()
+
+
+def bfgs(
+    logp: Callable[[Floats], Floats],
+    derivatives: Callable[[Floats, Floats], Floats],
+    starts: Floats,
+    axes: Floats,
+    steps: int,
+    arrived: Callable[[Floats, Floats], Booleans] | None = None,
+) -> tuple[Floats, Floats, Booleans]:
+    """Climb from every start at once, within a trust radius.
+
+    SciPy's optimisers take one start at a time, and a density costs far less for many points.
+
+    Args:
+        logp: of points shaped `(count, dim)`.
+        derivatives: given points and their axes, those of `logp` along each axis.
+        starts: shaped `(count, dim)`.
+        axes: shaped `(count, dim, size)`: the directions in which each may move, about an sd long.
+        steps: the most to take.
+        arrived: given points and their log densities, which of them need go no further.
+
+    Returns:
+        Where each climb ended, the log density there, and whether it came to rest.
+    """
+    count, _, size = axes.shape
+    points, logps = starts.copy(), logp(starts)
+    rows = np.flatnonzero(np.isfinite(logps))
+    grad, radius = np.zeros((count, size)), np.ones(count)
+    grad[rows] = derivatives(points[rows], axes[rows])
+    inverse = np.tile(np.eye(size), (count, 1, 1))
+    for _ in range(steps):
+        moves = np.einsum("nij,nj->ni", inverse[rows], grad[rows])
+        going = (np.sum(moves * grad[rows], axis=1) > LEAST_GAIN) & (radius[rows] > LEAST_RADIUS)
+        if arrived is not None:
+            going &= ~arrived(points[rows], logps[rows])
+        rows, moves = rows[going], moves[going]
+        if not len(rows):
+            break
+        whole = np.linalg.norm(moves, axis=1)
+        lengths = np.minimum(whole, radius[rows])
+        moves *= (lengths / whole)[:, None]
+        trials = points[rows] + np.einsum("nij,nj->ni", axes[rows], moves)
+        reached = logp(trials)
+        better = reached > logps[rows]
+        radius[rows] = np.where(better, np.maximum(radius[rows], 3 * lengths), lengths / 5)
+        won = rows[better]
+        points[won], logps[won] = trials[better], reached[better]
+        fresh = derivatives(points[won], axes[won])
+        inverse[won] = _updated(inverse[won], moves[better], grad[won] - fresh)
+        grad[won] = fresh
+    return points, logps, np.isfinite(logps) & ~np.isin(np.arange(count), rows)
+
+
+def _updated(inverse: Floats, moves: Floats, changes: Floats) -> Floats:
+    """The BFGS update of the inverse curvature. Where the density curves up, longer steps."""
+    curvature = np.sum(moves * changes, axis=1)[:, None, None]
+    shear = np.eye(moves.shape[1]) - moves[:, :, None] * changes[:, None] / curvature
+    fitted = shear @ inverse @ shear.mT + moves[:, :, None] * moves[:, None] / curvature
+    return np.where(curvature > 0, fitted, 3 * inverse)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,109 +92,109 @@ class Quadratic:
 
     Attributes:
         axes: each column is one standard deviation long, and they are uncorrelated.
-        slopes: the gradient along each axis.
-        is_hill: it curves down in every direction, by about as much as was expected.
+        grad: the gradient along each axis.
+        concave: it curves down in every direction, by about as much as was expected.
     """
 
     point: Floats
-    height: float
+    logp: float
     axes: Floats
-    slopes: Floats
-    is_hill: bool
+    grad: Floats
+    concave: bool
 
     @property
     def distance(self) -> float:
-        return float(np.linalg.norm(self.slopes))
+        return float(np.linalg.norm(self.grad))
 
     @property
     def radius(self) -> float:
-        """A bound on the distance to the true peak, in standard deviations."""
-        # Nearer than this, the fall from the peak is lost in the rounding of the log density.
-        plateau = np.sqrt(2 * EPSILON * max(1.0, abs(self.height)))
-        return float(plateau + MARGIN * self.distance) if self.is_hill else np.inf
+        """A bound on the distance to the true mode, in standard deviations."""
+        # Nearer than this, the fall from the mode is lost in the rounding of the log density.
+        plateau = np.sqrt(2 * EPSILON * max(1.0, abs(self.logp)))
+        return float(plateau + MARGIN * self.distance) if self.concave else np.inf
 
 
-def climb(density: Model, *, jacobian: bool, seed: int = 0) -> Quadratic | None:
-    """Where the climb ends, or None if the density is not finite near the model's initial point.
+def climb(model: Model, *, jacobian: bool, seed: int = 0) -> Quadratic | None:
+    """`newton` from near the model's initial point, which itself may be a saddle."""
+    starts = model.start + np.random.default_rng(seed).uniform(-1, 1, (10, model.dim))
+    ends = (newton(model, start, np.eye(model.dim), jacobian=jacobian) for start in starts)
+    return next(filter(None, ends), None)
 
-    The start is scattered by `seed`, since the initial point itself may be a saddle.
-    """
-    evaluate = partial(density.logp_and_grad, jacobian=jacobian)
-    fit = partial(_fit, evaluate, density.transformed)
-    starts = density.start + np.random.default_rng(seed).uniform(-1, 1, (10, density.dim))
+
+def laplace(model: Model) -> Quadratic | None:
+    """The normal approximation to the density that a sampler sees, or None if it has no mode."""
+    if model not in _LAPLACE:
+        end = climb(model, jacobian=True)
+        _LAPLACE[model] = end if end is not None and end.concave and end.distance < 1 else None
+    return _LAPLACE[model]
+
+
+def newton(model: Model, start: Floats, axes: Floats, *, jacobian: bool) -> Quadratic | None:
+    """Where the climb along `axes` ends, or None if the density is not finite about `start`."""
+    fit = partial(_fit, model, jacobian)
     with np.errstate(all="ignore"):
-        here = next(filter(None, (fit(start, np.eye(density.dim)) for start in starts)), None)
-        for _ in range(MAX_ROUNDS):
-            if here is None or (here.is_hill and here.distance < 1):
+        here = fit(start, axes)
+        for _ in range(MOST_REFITS):
+            if here is None or (here.concave and here.distance < 1):
                 break
-            if (there := fit(_ascend(evaluate, here), here.axes)) is None:
+            if (there := fit(_ascended(model, jacobian, here), here.axes)) is None:
                 break
             here = there
-        return _polish(fit, here) if here is not None and here.is_hill else here
+        return _polished(fit, here) if here is not None and here.concave else here
 
 
-def laplace(density: Model) -> Quadratic | None:
-    """The normal approximation to the density that a sampler sees, or None if it has no peak."""
-    if density not in _LAPLACE:
-        peak = climb(density, jacobian=True)
-        _LAPLACE[density] = (
-            peak if peak is not None and peak.is_hill and peak.distance < 1 else None
-        )
-    return _LAPLACE[density]
-
-
-def _fit(evaluate: _Evaluate, transformed: Any, point: Floats, axes: Floats) -> Quadratic | None:
-    height, gradient = evaluate(point)
-    if not np.isfinite(height) or not np.isfinite(gradient).all():
+def _fit(model: Model, jacobian: bool, point: Floats, axes: Floats) -> Quadratic | None:
+    logp, grad = model.logp_and_grad(point, jacobian)
+    if not np.isfinite(logp) or not np.isfinite(grad).all():
         return None
     # Towards a boundary an axis grows without limit, while the transform bends on a scale of 1.
-    lengths = DIFFERENCE / np.abs(axes[transformed]).max(axis=0, initial=1.0)
+    lengths = DIFFERENCE / np.abs(axes[model.transformed]).max(axis=0, initial=1.0)
     for shrink in (1, 1e-3, 1e-6):
         steps = (point + (shrink * lengths * axes).T) - point  # as rounding leaves them
-        bends = np.array([evaluate(point - step)[1] - evaluate(point + step)[1] for step in steps])
-        curvature = bends @ axes / (2 * shrink * lengths[:, None])
+        behind, ahead = model.logp_and_grad(point + np.stack([-steps, steps]), jacobian)[1]
+        curvature = (behind - ahead) @ axes / (2 * shrink * lengths[:, None])
         if np.isfinite(curvature).all():
             break
     else:
         return None
     sizes = np.sqrt(np.abs(np.diag(curvature)))
     sizes = np.where(sizes > 0, sizes, 1.0)
-    strengths, turn = np.linalg.eigh((curvature + curvature.T) / 2 / np.outer(sizes, sizes))
-    is_hill = strengths[0] > 0.1 and bool(np.all((sizes > 0.1) & (sizes < 10)))
+    values, vectors = np.linalg.eigh((curvature + curvature.T) / 2 / np.outer(sizes, sizes))
+    concave = values[0] > 0.1 and bool(np.all((sizes > 0.1) & (sizes < 10)))
     # Where it curves up, the size of the curvature is still the scale on which to move.
-    floor = LEAST_CURVATURE * max(strengths[-1], 1.0)
-    axes = (axes / sizes) @ turn / np.sqrt(np.maximum(np.abs(strengths), floor))
-    return Quadratic(point, height, axes, gradient @ axes, is_hill)
+    floor = LEAST_CURVATURE * max(values[-1], 1.0)
+    axes = (axes / sizes) @ vectors / np.sqrt(np.maximum(np.abs(values), floor))
+    return Quadratic(point, float(logp), axes, grad @ axes, concave)
 
 
-def _ascend(evaluate: _Evaluate, here: Quadratic) -> Floats:
-    """Newton's step at its best length, and then L-BFGS along the same axes."""
+def _ascended(model: Model, jacobian: bool, here: Quadratic) -> Floats:
+    """Newton's step at its best length, and then BFGS along the same axes."""
 
-    def cost(offset: Floats) -> tuple[float, Floats]:
-        height, gradient = evaluate(here.point + here.axes @ offset)
-        usable = np.isfinite(height) and np.isfinite(gradient).all()
-        return (here.height - height, -gradient @ here.axes) if usable else (np.inf, 0 * offset)
+    def logp(points: Floats) -> Floats:
+        values, grad = model.logp_and_grad(points, jacobian)
+        return np.where(np.isfinite(values) & np.isfinite(grad).all(axis=1), values, -np.inf)
 
-    if not here.distance > 1:
-        return np.asarray(here.point + here.axes @ here.slopes * (cost(here.slopes)[0] < 0))
-    trials = (here.slopes * 2.0**power for power in range(-20, 6))
-    best = min([0 * here.slopes, *trials], key=lambda offset: cost(offset)[0])
-    options = {"maxiter": 50, "ftol": 0, "gtol": 0.01}
-    found = optimize.minimize(cost, best, jac=True, method="L-BFGS-B", options=options)
-    return np.asarray(here.point + here.axes @ (found.x if found.fun <= cost(best)[0] else best))
+    def derivatives(points: Floats, axes: Floats) -> Floats:
+        return model.logp_and_grad(points, jacobian)[1] @ here.axes
+
+    far = here.distance > 1
+    lengths = np.append(0, 2.0 ** np.arange(-20, 6) if far else 1)
+    trials = here.point + lengths[:, None] * (here.axes @ here.grad)
+    best: Floats = trials[[np.argmax(logp(trials))]]
+    return np.asarray(bfgs(logp, derivatives, best, here.axes[None], 50 * far)[0][0])
 
 
-def _polish(fit: Callable[[Floats, Floats], Quadratic | None], peak: Quadratic) -> Quadratic:
-    """Newton's method, for as long as some part of a step brings the peak nearer."""
-    for _ in range(MAX_STEPS):
-        if peak.distance**2 < EPSILON:
+def _polished(fit: Callable[[Floats, Floats], Quadratic | None], here: Quadratic) -> Quadratic:
+    """Newton's method, for as long as some part of a step brings the mode nearer."""
+    for _ in range(MOST_NEWTON_STEPS):
+        if here.distance**2 < EPSILON:
             break
-        step = peak.axes @ peak.slopes
-        # Close to the peak a full step fails only through rounding, which halving cannot cure.
-        halvings = range(12 if peak.distance > 1e-3 else 1)
-        trials = filter(None, (fit(peak.point + step / 2**each, peak.axes) for each in halvings))
-        nearer = next((trial for trial in trials if trial.radius < peak.radius), None)
+        step = here.axes @ here.grad
+        # Close to the mode a full step fails only through rounding, which halving cannot cure.
+        halvings = range(12 if here.distance > 1e-3 else 1)
+        trials = filter(None, (fit(here.point + step / 2**each, here.axes) for each in halvings))
+        nearer = next((trial for trial in trials if trial.radius < here.radius), None)
         if nearer is None:
             break
-        peak = nearer
-    return peak
+        here = nearer
+    return here

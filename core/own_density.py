@@ -154,7 +154,7 @@ def _ends(bounds: Sequence[tuple[float | None, float | None]] | None, dim: int) 
         ends = np.where(np.isnan(ends), [[-np.inf], [np.inf]], ends)
     if ends.shape != (2, dim) or np.any(ends[0] >= ends[1]):
         raise InputError(f"bounds must be {dim} pairs (low, high), each with low below high.")
-    return ends
+    return np.asarray(ends)
 
 
 def _marks(places: Sequence[int], dim: int, what: str) -> Booleans:

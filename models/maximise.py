@@ -56,7 +56,7 @@ def maximise(model: pm.Model | PyMCModel, seed: int = 0) -> Optimum:
 
     if peak is None:
         reason = "the density is not finite at its starting point"
-    elif not peak.is_hill:
+    elif not peak.concave:
         reason = "the density has no peak where it stopped"
     else:
         reason = f"the peak may be {peak.radius:.2g} standard deviations from where it stopped"

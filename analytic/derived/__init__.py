@@ -1,1 +1,8 @@
-"""From any log density to an exact answer, with no Markov chain."""
+"""From any log density to its posterior, with a measured error and no Markov chain.
+
+`solve` is the way in. docs/derive.md describes the methods, and docs/design.md how to add one.
+
+The words used throughout: an *entry* is one number of the model's flat vector. *Inner* entries are
+integrated out given the rest, and the rest are *outer*. A *state* is one combination of values of
+the discrete entries. A *rule* is a set of weighted outer points, its *nodes*, as in quadrature.
+"""

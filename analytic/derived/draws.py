@@ -1,82 +1,88 @@
-"""Independent draws: the outer entries by rejection from the proposal, then the inner ones."""
+"""Independent draws at a known cost: by rejection from the rule's proposal, then the inner entries.
+
+Rejection's cost is the height of its envelope, which a few heavy weights would make huge. So the
+envelope is capped, and the little mass that stands above it is drawn from the weighted points that
+showed it.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from bayestwin.analytic.derived.problem import CHUNK
-from bayestwin.analytic.derived.reduction import Reduction
+from bayestwin.analytic.derived.budget import CHUNK, batches
 from bayestwin.analytic.derived.rule import Rule
 from bayestwin.arrays import Floats
+from bayestwin.errors import NoAnswerError
 
-LOST = 2e-6  # the mass that may lie above the envelope, if the rule is a grid; else ten times it
+MOST_ROUNDS = 8  # each proposes enough to finish with a chance of over 99%
 
 
 @dataclass(frozen=True, eq=False)
 class Rejection:
-    reduction: Reduction
+    """`error` is the answer's: a tenth as much mass may be left above the envelope for free."""
+
     rule: Rule
+    error: float
 
     @cached_property
-    def envelope(self) -> float:
+    def highest(self) -> float:
         """A ratio of the posterior's density to the proposal's that next to no mass exceeds."""
-        if self.rule.random:
-            return _envelope(self.rule.weights * len(self.rule.weights), 10 * LOST)
-        count = 4 * self.reduction.affordable(4096)
-        return _envelope(self._proposals(count, np.random.default_rng(0))[1], LOST)
+        falling = np.sort(self._sample[1])[::-1]
+        above = np.cumsum(falling) - falling * np.arange(1, len(falling) + 1)
+        most = self.error / 10 * falling.sum()
+        return float(max(falling[np.searchsorted(above, most, "right") - 1], 1.0))
+
+    @property
+    def envelope(self) -> float:
+        """The number of proposals for one draw, on average."""
+        return min(self.highest, self.rule.problem.settings.most_proposals)
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         """Whole vectors, shaped `(count, dim)`."""
-        reduction = self.reduction
-        if not len(reduction.continuous):
-            return self._by_state(count, rng)
-        normals = rng.standard_normal((count, 1, len(reduction.inner)))
-        return reduction.completed(self._outer(count, rng), normals)[:, 0]
+        if not len(self.rule.problem.continuous):
+            return rng.permutation(self._at(self.rule.points, self.rule.weights, count, rng))
+        points, ratios = self._sample
+        excess = np.maximum(ratios - self.envelope, 0)
+        above = int(rng.binomial(count, excess.sum() / ratios.sum()))
+        parts = self._at(points, excess, above, rng), self._accepted(count - above, rng)
+        return rng.permutation(np.concatenate(parts))
 
-    def _proposals(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        uniforms = rng.random((count, len(self.reduction.continuous) + 2))
-        points, proposed = self.rule.proposal.draw(np.maximum(uniforms, 1e-300))
-        logs = self.reduction.heights(points) - self.rule.log_mass - proposed
-        return points, np.nan_to_num(np.exp(logs), nan=0.0)
+    @cached_property
+    def _sample(self) -> tuple[Floats, Floats]:
+        return self.rule.importance_sample()
 
-    def _outer(self, count: int, rng: np.random.Generator) -> Floats:
-        """The envelope rises if the new points call for it, and then thins the earlier ones too."""
-        envelope, ratios = self.envelope, np.empty(0)
-        points, levels = np.empty((0, len(self.reduction.outer))), np.empty(0)
-        while len(points) < count:
-            more = int(min(1.05 * (count - len(points)) * envelope + 16, CHUNK / 4))
-            fresh, ratio = self._proposals(more, rng)
-            ratios = np.append(ratios, ratio)[-CHUNK:]
-            # Less than one draw's worth of mass can make no difference.
-            envelope = max(envelope, _envelope(ratios, max(LOST, 1 / count)))
-            points = np.concatenate([points, fresh])
-            levels = np.append(levels, ratio / rng.random(more))
-            points, levels = points[levels > envelope], levels[levels > envelope]
-        return points[:count]
+    def _accepted(self, count: int, rng: np.random.Generator) -> Floats:
+        rule, problem = self.rule, self.rule.problem
+        found, inner = [np.empty((0, problem.model.dim))], len(problem.inner)
+        for _ in range(MOST_ROUNDS):
+            if (missing := count - sum(map(len, found))) <= 0:
+                return np.concatenate(found)[:count]
+            wanted = int((missing + 3 * missing**0.5 + 3) * self.envelope)
+            for part in batches(wanted, CHUNK / 4 / len(problem.outer)):
+                uniforms = rng.random((part.stop - part.start, len(problem.continuous) + 2))
+                outer, logq = rule.proposal.draw(np.maximum(uniforms, np.finfo(float).tiny))
+                least = logq + rule.log_mass + np.log(self.envelope * rng.random(len(outer)))
+                for rows, law in problem.given(outer, 4 * inner):
+                    drawn = law.draw(rng.standard_normal((len(law.log_mass), 1, inner)))
+                    found.append(problem.whole(outer[rows], drawn)[law.log_mass > least[rows], 0])
+        raise NoAnswerError("The density has changed since this posterior was derived from it.")
 
-    def _by_state(self, count: int, rng: np.random.Generator) -> Floats:
-        """With only discrete outer entries, each state's conditional law is worked out once."""
-        reduction, states = self.reduction, self.rule.points
-        counts = rng.multinomial(count, self.rule.weights / self.rule.weights.sum())
+    def _at(self, outer: Floats, weights: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """Draws whose outer entries are among these. Each point's law is worked out once."""
+        problem, found = self.rule.problem, [np.empty((0, self.rule.problem.model.dim))]
+        if not count:
+            return found[0]
+        counts = rng.multinomial(count, weights / weights.sum())
         sizes = np.ceil(np.log2(np.maximum(counts, 1)))
-        found = []
         for size in np.unique(sizes[counts > 0]):
             alike = np.flatnonzero((sizes == size) & (counts > 0))
-            for rows, law in reduction.given(states[alike], int(2**size) * len(reduction.inner)):
-                left = counts[alike[rows]]
-                while (most := min(int(left.max()), CHUNK // 4 // len(reduction.base) + 1)) > 0:
-                    inner = law.draw(rng.standard_normal((len(left), most, len(reduction.inner))))
-                    found.append(
-                        reduction.whole(states[alike[rows]], inner)[np.arange(most) < left[:, None]]
+            for rows, law in problem.given(outer[alike], int(2**size) * problem.model.dim):
+                own = counts[alike[rows], None]
+                for part in batches(int(own.max()), CHUNK / 4 / problem.model.dim):
+                    turns = np.arange(part.start, part.stop)
+                    inner = law.draw(
+                        rng.standard_normal((len(own), len(turns), len(problem.inner)))
                     )
-                    left = left - most
-        points = np.concatenate([np.empty((0, len(reduction.base))), *found])
-        return rng.permutation(points) if len(states) > 1 else points
-
-
-def _envelope(ratios: Floats, lost: float) -> float:
-    """The least ratio above which lies at most the share `lost` of the mass."""
-    falling = np.sort(ratios)[::-1]
-    excess = np.cumsum(falling) - falling * np.arange(1, len(falling) + 1)
-    return float(max(falling[np.searchsorted(excess, lost * falling.sum(), "right") - 1], 1.0))
+                    found.append(problem.whole(outer[alike[rows]], inner)[turns < own])
+        return np.concatenate(found)

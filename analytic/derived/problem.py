@@ -1,114 +1,178 @@
-"""What the numerics are given: a log density of one flat vector, and the variables made from it."""
+"""What is left to integrate: the marginal density of the outer entries."""
 
-import math
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
-from bayestwin.arrays import Booleans, Floats, Indices, Values
-from bayestwin.errors import NoAnswerError, Remedy
-from bayestwin.layout import Layout
+from bayestwin.analytic.derived.budget import CHUNK, Budget, batches
+from bayestwin.analytic.derived.modes import Modes, moved
+from bayestwin.analytic.derived.settings import Settings
+from bayestwin.analytic.derived.structure import Structure
+from bayestwin.arrays import Booleans, Floats, Indices
+from bayestwin.model import Model
 
-type RowDensity = Callable[[Floats], tuple[Floats, Floats]]
-type OnProgress = Callable[[str, int], None]
+NUDGES = 1e-12 * np.array([-3, -2, -1, 0, 1, 2, 3])  # relative: thousands of last bits, and no sds
+# A density within `SURPRISING` nats of the top, `FAR` sds from every mode, is tested for noise.
+SURPRISING, FAR = 20.0, 8.0
 
-__all__ = ["Booleans", "Indices"]
-CHUNK = 2_000_000  # numbers in one working array
+
+class Conditional(Protocol):
+    """The laws of the inner entries at several outer points. Arrays are (point, draw, entry)."""
+
+    @property
+    def log_mass(self) -> Floats:
+        """The log of each one's integral; NaN where that cannot be computed."""
+
+    def draw(self, normals: Floats) -> Floats:
+        """Turn independent N(0, 1) into draws."""
+
+    def scores(self, inner: Floats) -> Floats:
+        """The inverse of `draw`."""
+
+    def quantiles(self, scores: Floats) -> Floats:
+        """Each entry's own quantiles at these normal scores."""
+
+    def logpdf(self, inner: Floats) -> Floats: ...
 
 
 @dataclass(frozen=True, eq=False)
-class Integrand:
-    """An unnormalised posterior.
+class _NoInner:
+    log_mass: Floats
+
+    def draw(self, normals: Floats) -> Floats:
+        return normals
+
+    def scores(self, inner: Floats) -> Floats:
+        return inner
+
+    def quantiles(self, scores: Floats) -> Floats:
+        return np.empty((len(self.log_mass), len(scores), 0))
+
+    def logpdf(self, inner: Floats) -> Floats:
+        return np.zeros(inner.shape[:-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A model, with what the methods have done to it so far. Each passes on a changed copy.
+
+    An outer point holds the discrete entries, and then the continuous ones that are not inner.
 
     Attributes:
-        density: the log density and its gradient at points shaped `(count, dim)`.
-        declared: the same without the transforms' Jacobian: a density of the variables themselves.
-        starts: places to search from, such as draws of the prior. The first is the default one.
-        coordinates: for each entry of the vector, the scalar that it is mostly about.
-        discrete: marks the entries that hold whole numbers.
-        layout: of the free variables, and of the Deterministics, which are functions of them.
-        free: the names of the free variables.
-        constrain: the named variables at points shaped `(count, dim)`.
-        unconstrain: the points that give the free variables these values.
-        normalised: the density is a proper prior times a likelihood, with all their constants.
+        steps: what has been done, in words that follow "Solved by".
+        condition: the laws of the `inner` entries, given whole vectors.
+        cost: about how many evaluations of the density one outer point takes.
+        size: about how many numbers one conditional law holds.
+        directions: if the inner entries are linear in their normals: normals whose effects,
+            squared, add up to the variance of an entry.
+        if_no_mode: the reason to give if the outer density is finite nowhere.
+        modes: heaviest first, once they have been searched for.
+        scanned: of a rugged density, the points of a dense scan that have mass.
     """
 
-    density: RowDensity
-    declared: RowDensity
-    starts: Floats
-    coordinates: tuple[str, ...]
-    discrete: Booleans
-    layout: Layout
-    free: tuple[str, ...]
-    constrain: Callable[[Floats, tuple[str, ...]], Mapping[str, Floats]]
-    unconstrain: Callable[[Values], Floats]
-    normalised: bool = False
+    budget: Budget
+    structure: Structure
+    rng: np.random.Generator
+    steps: tuple[str, ...] = ()
+    inner: Indices = field(default_factory=lambda: np.arange(0))
+    condition: Callable[[Floats], Conditional] | None = None
+    cost: int = 1
+    size: int = 1
+    directions: Floats | None = None
+    if_no_mode: str = "No mode was found: the log density is not finite wherever the search began."
+    modes: Modes | None = None
+    scanned: Floats | None = None
 
     @property
-    def dim(self) -> int:
-        return len(self.coordinates)
-
-    def listed(self, entries: Sequence[int] | Indices) -> str:
-        """Some entries of the vector, in words."""
-        names = [self.layout.shown(self.coordinates[entry]) for entry in entries]
-        if len(names) > 5:
-            return f"{', '.join(names[:4])} and {len(names) - 4:,} more"
-        return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
-@dataclass(eq=False)
-class Effort:
-    """Evaluates the density, counts the work, and reports it a few times a second."""
-
-    integrand: Integrand
-    progress: OnProgress | None = None
-    limit: float = math.inf  # in seconds
-    stage: str = ""
-    evaluations: int = 0
-    _stride: int = 16
-    _began: float = field(default_factory=time.thread_time)
+    def model(self) -> Model:
+        return self.budget.model
 
     @property
-    def seconds(self) -> float:
-        """Processor time so far, which other programs on the machine do not change."""
-        return time.thread_time() - self._began
+    def settings(self) -> Settings:
+        return self.budget.settings
 
-    def begin(self, stage: str) -> None:
-        self.stage = stage
-        self.report()
+    @property
+    def found(self) -> Modes:
+        """`modes`, for code that runs after the search."""
+        assert self.modes is not None
+        return self.modes
 
-    def report(self) -> None:
-        if self.progress is not None:
-            self.progress(self.stage, self.evaluations)
-        if self.seconds > self.limit:
-            raise NoAnswerError(
-                f"This model is too slow to integrate: after {self.seconds:.0f} s the work was "
-                f"still at {self.stage}. Allow more with ",
-                Remedy("seconds"),
-                ".",
+    @cached_property
+    def discrete(self) -> Indices:
+        return np.flatnonzero(self.model.discrete)
+
+    @cached_property
+    def continuous(self) -> Indices:
+        return np.setdiff1d(np.flatnonzero(~self.model.discrete), self.inner)
+
+    @cached_property
+    def outer(self) -> Indices:
+        return np.concatenate([self.discrete, self.continuous])
+
+    def affordable(self, most: int) -> int:
+        """How many outer points a side task may use: `most` if they are cheap."""
+        work = self.settings.side_work
+        count = min(self.budget.evaluations_for(work) / self.cost, work / self.size)
+        return int(np.clip(count, min(16, most), most))
+
+    def whole(self, outer: Floats, inner: Floats | None = None) -> Floats:
+        """Whole vectors, shaped (point, entry), or like `inner` (point, draw, entry)."""
+        points = np.tile(self.structure.bases[0], (len(outer), 1))
+        points[:, self.outer] = outer
+        if inner is not None:
+            points = np.repeat(points[:, None], inner.shape[1], axis=1)
+            points[..., self.inner] = inner
+        return points
+
+    def given(self, outer: Floats, room: int = 0) -> Iterator[tuple[slice, Conditional]]:
+        """A few points at a time, leaving `room` for that many more numbers for each."""
+        for rows, law in self._laws(outer, room):
+            suspects = self._surprising(outer[rows], law.log_mass)
+            if self.noisy(outer[rows][suspects[:4]]).any():
+                law.log_mass[suspects[self.noisy(outer[rows][suspects])]] = np.nan
+            yield rows, law
+
+    def logp(self, outer: Floats) -> Floats:
+        """The log density of outer points shaped `(..., entry)`."""
+        points = outer.reshape(int(np.prod(outer.shape[:-1])), outer.shape[-1])
+        found = [law.log_mass for _, law in self.given(points)]
+        return np.concatenate([[], *found]).reshape(outer.shape[:-1])
+
+    def completed(self, outer: Floats, normals: Floats) -> Floats:
+        """Whole vectors, with the inner entries drawn by `normals`, (point, draw, entry)."""
+        inner = np.empty(normals.shape)
+        for rows, law in self._laws(outer, 4 * normals[0].size) if len(self.inner) else ():
+            inner[rows] = law.draw(normals[rows])
+        return self.whole(outer, inner)
+
+    def noisy(self, outer: Floats) -> Booleans:
+        """Whether rounding swamps the log density at each point, as in log Γ(1e17) − log Γ(1e17).
+
+        Second differences over tiny steps show that (Moré and Wild, 2011). A true step spoils only
+        two of the five.
+        """
+        steps = NUDGES[:, None] * (1 + np.abs(outer[:, None, len(self.discrete) :]))
+        nudged = moved(outer[:, None], steps).reshape(len(outer) * len(NUDGES), outer.shape[1])
+        logp = np.concatenate([[], *(law.log_mass for _, law in self._laws(nudged))])
+        jitter = np.abs(np.diff(logp.reshape(len(outer), len(NUDGES)), 2))
+        return np.asarray(np.median(np.nan_to_num(jitter, posinf=0), axis=1) > self.settings.noise)
+
+    def _laws(self, outer: Floats, room: int = 0) -> Iterator[tuple[slice, Conditional]]:
+        for rows in batches(len(outer), CHUNK / (self.size + self.model.dim + room)):
+            points = self.whole(outer[rows])
+            yield (
+                rows,
+                self.condition(points) if self.condition else _NoInner(self.budget.logp(points)),
             )
 
-    def __call__(self, points: Floats) -> tuple[Floats, Floats]:
-        """At points shaped `(..., dim)`. The log density is NaN where it cannot be computed."""
-        rows = points.reshape(-1, points.shape[-1])
-        heights, slopes = np.full(len(rows), np.nan), np.full(rows.shape, np.nan)
-        waiting = np.flatnonzero(np.isfinite(rows).all(axis=1))
-        while len(waiting):
-            now, waiting = waiting[: self._stride], waiting[self._stride :]
-            began = time.perf_counter()
-            heights[now], slopes[now] = self.integrand.density(rows[now])
-            self.evaluations += len(now)
-            if len(now) == self._stride:
-                pace = 0.1 / max(time.perf_counter() - began, 0.025)
-                self._stride = math.ceil(self._stride * pace)
-            self.report()
-        heights[heights == np.inf] = np.nan
-        return heights.reshape(points.shape[:-1]), slopes.reshape(points.shape)
-
-
-def batches(count: int, size: float) -> list[slice]:
-    """Slices that cover `count` items, at most `size` (and at least one) at a time."""
-    step = max(int(size), 1)
-    return [slice(first, min(first + step, count)) for first in range(0, count, step)]
+    def _surprising(self, outer: Floats, logp: Floats) -> Indices:
+        """The points that are high and yet far from every mode, highest first."""
+        if self.modes is None or not len(self.continuous):
+            return np.arange(0)
+        rows = np.flatnonzero(logp > self.modes.logp[0] - SURPRISING)
+        for mode in range(min(len(self.modes), self.settings.most_modes)):
+            rows = rows[self.modes.distances(outer[rows], mode) > FAR]
+        return rows[np.argsort(-logp[rows])]

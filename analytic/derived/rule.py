@@ -1,17 +1,25 @@
 """Weighted outer points that stand for the posterior, in replicates whose spread is the error."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 from scipy import special
+from scipy.stats import qmc
 
-from bayestwin.analytic.derived.problem import Indices
-from bayestwin.arrays import Floats
+from bayestwin.analytic.derived.problem import Problem
+from bayestwin.analytic.numerics.spline import Knots
+from bayestwin.arrays import Floats, Indices
 
-SCRAMBLES = 16
-STANDARD_ERRORS = 4.5  # Student's t with 15 dof exceeds this once in 2,400
+# From a scalar's standardised values at the nodes, to the error of its CDF and its table's maker.
+type Tabulator = Callable[[Floats, float], tuple[float, Callable[[], Knots]]]
+
+OUTERMOST = 1e-4  # the share of a proposal's points that counts as its fringe
+FIRST_POINTS = 512  # in each scramble
+MOST_NUMBERS = 16_000_000  # nodes times entries
 
 
 class Proposal(Protocol):
@@ -24,22 +32,39 @@ class Proposal(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
-    """Nodes and their weights, which sum to the integral of the density.
+class Rule(ABC):
+    """Nodes and their weights, which sum to the integral of the problem's density.
 
     Attributes:
         replicate: each node's part of the rule. Every part is a coarser rule in its own right.
-        random: the parts are independent scrambles, not interleaved grids.
         fringe: not 0 at the outermost nodes. Their weight, times this, bounds what lies beyond.
+        reaches_tails: the nodes go deep enough to show that a moment's sum has no end.
     """
 
+    problem: Problem
     points: Floats
     log_weights: Floats
     replicate: Indices
     replicates: int
-    random: bool
     fringe: Floats
     proposal: Proposal
+    reaches_tails: ClassVar[bool] = False
+
+    @abstractmethod
+    def bound(self, deviations: Floats) -> Floats:
+        """The rule's error, from how far its replicates, along the first axis, are from it."""
+
+    @abstractmethod
+    def importance_sample(self) -> tuple[Floats, Floats]:
+        """Draws of the proposal, and the ratios of the posterior's density to the proposal's."""
+
+    def error_of_part(self, error: Floats, share: float) -> Floats:
+        """The error of a `share` of the replicates, given that of them all."""
+        return np.asarray(error / share**0.5)
+
+    def tabulator(self, scalars: int) -> Tabulator | None:
+        """A better way to the CDFs of so many scalars than a histogram, if the rule has one."""
+        return None
 
     @cached_property
     def log_mass(self) -> float:
@@ -53,12 +78,63 @@ class Rule:
     def mass_error(self) -> float:
         """Relative, and so also the error of `log_mass`."""
         shares = np.bincount(self.replicate, self.weights, self.replicates) * self.replicates
-        return float(bound(shares - 1, self.random) + self.weights @ self.fringe)
+        return float(self.bound(shares - 1) + self.weights @ self.fringe)
+
+    def typical(self, count: int, offset: float = 0.5) -> Floats:
+        """Nodes picked by weight, by systematic resampling."""
+        marks = (np.arange(count) + offset) / count
+        return np.asarray(self.points[np.searchsorted(np.cumsum(self.weights)[:-1], marks)])
 
 
-def bound(deviations: Floats, random: bool) -> Floats:
-    """The error of a whole rule, from how far its replicates, along the first axis, are from it."""
-    if not random:
-        return np.asarray(np.abs(deviations).max(axis=0))
+@dataclass(frozen=True, eq=False)
+class SobolRule(Rule):
+    """Importance sampling on Sobol points, whose scrambles are the replicates (Owen, 1997)."""
+
+    drawn: int  # the nodes, and the points that had no density
+
+    def bound(self, deviations: Floats) -> Floats:
+        return standard_errors(self.problem, deviations)
+
+    def importance_sample(self) -> tuple[Floats, Floats]:
+        return self.points, self.weights * self.drawn
+
+
+def standard_errors(problem: Problem, deviations: Floats) -> Floats:
+    """A bound on the error of the mean of independent replicates, along the first axis."""
     count = len(deviations)
-    return np.asarray(STANDARD_ERRORS * np.sqrt(np.sum(deviations**2, 0) / (count * (count - 1))))
+    variance = np.sum(deviations**2, axis=0) / (count * (count - 1))
+    return np.asarray(problem.settings.standard_errors * np.sqrt(variance))
+
+
+def sobol_rules(problem: Problem, proposal: Proposal) -> Iterator[SobolRule]:
+    """Rules of twice as many nodes each time, until one would be too large."""
+    size, scrambles = len(problem.continuous), problem.settings.scrambles
+    sequences = [sobol(size + 2, problem.rng) for _ in range(scrambles)]
+    points, logs = np.empty((0, len(problem.outer))), np.empty((2, 0))
+    replicate, more = np.empty(0, np.intp), FIRST_POINTS
+    while (len(points) + more * scrambles) * (size + 4) <= MOST_NUMBERS:
+        fresh, logq = proposal.draw(np.concatenate([uniforms(each, more) for each in sequences]))
+        points = np.concatenate([points, fresh])
+        logs = np.concatenate([logs, [problem.logp(fresh), logq]], axis=1)
+        replicate = np.append(replicate, np.repeat(np.arange(scrambles), more))
+        if not (kept := np.isfinite(logs[0])).any():
+            return
+        logp, logq = logs[:, kept]
+        fringe = 1.0 * (logq <= np.quantile(logq, OUTERMOST))
+        log_weights = logp - logq - np.log(len(points))
+        if len(problem.inner):  # then NaN is our failure, and may hide mass that is really there
+            weights = np.exp(log_weights - log_weights.max())
+            bulk = np.quantile(logq, OUTERMOST, weights=weights, method="inverted_cdf")
+            fringe += np.mean(np.isnan(logs[0]) & (logs[1] > bulk))
+        parts = points[kept], log_weights, replicate[kept], scrambles, fringe, proposal
+        yield SobolRule(problem, *parts, drawn=len(points))
+        more = len(points) // scrambles
+
+
+def sobol(size: int, rng: np.random.Generator) -> qmc.Sobol:
+    return qmc.Sobol(size, seed=np.random.default_rng(rng.integers(2**63)))
+
+
+def uniforms(sequence: qmc.Sobol, count: int) -> Floats:
+    """The middles of the sequence's finest cells, so never 0."""
+    return np.asarray(sequence.random(count) + 2.0**-31)

@@ -1,167 +1,175 @@
-"""Search for every mode of the outer density, at every value of the discrete entries."""
+"""Search for every mode of the outer density, in every state, or refuse a density too rugged.
 
-import itertools
+Multistart climbs come first: from the prior, and then from all around the modes found. In few
+dimensions a dense scan follows. The density is *rugged* if modes keep turning up, or if blind
+climbs end all over the place and seldom on the highest. Only a complete scan then rules out a
+higher one.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 
-from bayestwin.analytic.derived.climb import Peaks, climb, measured, moved, state_numbers
-from bayestwin.analytic.derived.reduction import Reduction
+from bayestwin.analytic.derived import propriety, scan
+from bayestwin.analytic.derived.budget import FinalRefusal
+from bayestwin.analytic.derived.climbing import climbs, extended
+from bayestwin.analytic.derived.modes import Modes
+from bayestwin.analytic.derived.problem import Problem
 from bayestwin.arrays import Floats
 from bayestwin.errors import NoAnswerError
 
-NEGLIGIBLE = 40.0  # a peak with this much less log mass is dropped
-MOST_PEAKS = 24  # for one value of the discrete entries
-SCATTER = (3.0, 10.0, 30.0, 100.0, 1000.0)  # in sds of the highest peak
+ROUNDS = 4  # of looking around, or of scanning, before a search that still finds more is given up
+ABOUT_START = (0.3, 1.0, 3.0, 10.0)  # in the entries' own units
+ABOUT_MODES = (3.0, 10.0, 30.0, 100.0, 1000.0)  # in sds
+ABSURD = 1e12  # a log density of this size has no decimals left
 
 
-def find_peaks(
-    reduction: Reduction, bases: Floats, states: Floats, rng: np.random.Generator
-) -> Peaks:
-    """The peaks, heaviest first. Climbs begin at the starts, then all around what was found."""
-    size, discrete = len(reduction.continuous), len(reduction.discrete)
+def searched(problem: Problem, states: Floats) -> Problem:
+    """The problem with its modes. `states` has a row for each combination of discrete values."""
+    size, rng = len(problem.continuous), problem.rng
     if not size:
-        found = Peaks(states, reduction.heights(states), np.empty((len(states), 0, 0)))
-        return _heaviest(reduction, found[np.isfinite(found.heights)])
-    tries = int(np.clip(20_000 / (reduction.cost * size), 12, 32))
-    each = max(tries // len(states), 2)
+        every = Modes(states, problem.logp(states), np.empty((len(states), 0, 0)))
+        return replace(problem, modes=_heaviest(problem, every[np.isfinite(every.logp)]))
+    tries = int(np.clip(20_000 / (problem.cost * size), 12, 32))
+    given = np.concatenate([problem.structure.bases, problem.structure.starts])
+    given = given[:, problem.continuous]
+    scatter = rng.choice(ABOUT_START, (4 * tries, 1)) * rng.standard_normal((4 * tries, size))
+    pool = np.concatenate([given, given[0] + scatter])
 
-    def from_(pool: Floats, frame: Floats, known: Peaks, each: int = each) -> Peaks:
-        chosen = _promising(reduction, pool, states, each, known, rng)
-        return extended(reduction, known, chosen, frame)
+    def from_(pool: Floats, scale: Floats, known: Modes, states: Floats, count: int) -> Modes:
+        starts = _promising(problem, pool, states, max(count // len(states), 1), known)
+        return extended(problem, known, *climbs(problem, starts, scale, known)[:2], scale)
 
-    given = np.concatenate([bases, reduction.effort.integrand.starts])[:, reduction.continuous]
-    scales = rng.choice([0.3, 1.0, 3.0, 10.0], (4 * tries, 1))
-    pool = np.concatenate([given, given[0] + scales * rng.standard_normal((4 * tries, size))])
-    nothing = Peaks(np.empty((0, discrete + size)), np.empty(0), np.empty((0, size, size)))
-    # One peak first, at which the many other climbs can then stop.
-    first = from_(pool, np.eye(size), nothing, 1)
-    peaks = _heaviest(reduction, from_(pool, np.eye(size), first))
-    for _ in range(4):
-        require_proper(reduction, peaks)
-        more = from_(
-            np.concatenate([given, _around(peaks, 8 * tries, rng)]), peaks.frames[0], peaks
-        )
-        more = _heaviest(reduction, more)
-        if len(more) == len(peaks) and more.heights[0] < peaks.heights[0] + 0.1:
-            return more
-        peaks = more
-    raise _too_many()
-
-
-def extended(reduction: Reduction, known: Peaks, starts: Floats, frame: Floats) -> Peaks:
-    """`known`, followed by the other peaks that climbs from `starts` reach."""
-    discrete = len(reduction.discrete)
-    ends, heights = climb(reduction, starts, np.tile(frame, (len(starts), 1, 1)), known=known)
-    best = np.fmax.reduce(np.append(heights, known.heights), initial=-np.inf)
-    rows = np.argsort(-heights)
-    rows = rows[heights[rows] > best - 2 * NEGLIGIBLE]
-    for _ in range(2 * MOST_PEAKS):
-        if not len(rows := rows[~known.hold(ends[rows], heights[rows])]):
+    # One mode first, whose scale the other climbs can use, and at which they can stop.
+    modes = Modes.none(len(problem.outer), size)
+    modes = from_(pool, np.eye(size), modes, _some(states, problem.structure.bases, problem), 1)
+    if len(states) > 1 and len(modes):
+        best = _heaviest(problem, modes)
+        modes = from_(best.points[:1, -size:], best.scales[0], modes, states, 1)
+    modes = _heaviest(
+        problem, from_(pool, np.eye(size), modes, _likeliest(problem, states, modes), tries // 2)
+    )
+    for _ in range(ROUNDS):
+        propriety.require_falling_rays(problem, modes)
+        before, around = modes, np.concatenate([given, _around(problem, modes, 8 * tries)])
+        modes = from_(around, modes.scales[0], modes, _likeliest(problem, states, modes), tries)
+        modes = _heaviest(problem, modes)
+        if (settled := _same(before, modes)) or _crowded(problem, modes):
             break
-        firsts = np.unique(state_numbers(ends[rows, :discrete]), return_index=True)[1]
-        found = measured(reduction, ends[rows[firsts]], np.tile(frame, (len(firsts), 1, 1)))
-        found = found[np.isfinite(found.log_masses)]
-        known += found[~known.hold(found.points, found.heights)]
-        rows = np.delete(rows, firsts)
-    return known
+    rugged = not settled
+    if settled:
+        modes, rugged = _climbed_blindly(problem, pool, modes, tries)
+    return _scanned(problem, states, modes, rugged or _crowded(problem, modes))
 
 
-def require_proper(reduction: Reduction, peaks: Peaks) -> None:
-    """Follow rays from the heaviest peak, and refuse a density that levels off along one."""
-    frame, size = peaks.frames[0], peaks.frames.shape[1]
-    sds = np.linalg.norm(frame, axis=1)
-    axes, lengths, _ = np.linalg.svd(frame / sds[:, None])
-    if lengths[-1] < 1e-7 * lengths[0]:
-        raise _improper(reduction, axes[:, 0])
-    rays = np.concatenate([np.diag(sds), frame.T, sds * (axes * lengths).T])
-    rays = np.concatenate([rays, -rays])
-    radii = 2.0 ** np.arange(24)
-    heights = reduction.heights(moved(peaks.points[0], rays[:, None] * radii[:, None]))
-    # A density that falls no faster than 1 / r has no finite integral.
-    level = np.diff(heights, axis=1) > -np.log(2) * 1.001
-    level &= np.abs(heights[:, 1:]) < 1e12
-    for ray, finite, slow in zip(rays, np.isfinite(heights), level, strict=True):
-        last = np.flatnonzero(finite).max(initial=0)
-        if last >= 4 and slow[last - 3 : last].all():
-            raise _improper(reduction, ray / sds)
-    if sds.max() > 1e17 and size:
-        raise _improper(reduction, sds / sds.max())
-
-
-def _improper(reduction: Reduction, direction: Floats) -> NoAnswerError:
-    involved = reduction.continuous[np.abs(direction) > 0.3 * np.abs(direction).max()]
-    along = "along a ridge in" if len(involved) > 1 else "in the direction of"
-    return NoAnswerError(
-        f"The posterior looks improper: its density does not fall away {along} "
-        f"{reduction.effort.integrand.listed(involved)}. A proper prior there would mend it."
+def _scanned(problem: Problem, states: Floats, modes: Modes, rugged: bool) -> Problem:
+    """Scan again while that finds more, since a narrower mode calls for a finer scan."""
+    for _ in range(ROUNDS * (modes.size <= problem.settings.most_scanned)):
+        found = scan.scan(problem, states, modes, thorough=rugged)
+        before, scale = modes, modes.scales[0]
+        ends, logp, _ = climbs(problem, found.summits, scale, modes)
+        modes = _heaviest(problem, extended(problem, modes, ends, logp, scale))
+        if not rugged and _same(before, modes):
+            return replace(problem, modes=modes)
+        if found.complete and np.all(scan.spacing(problem, modes) > found.spacing / 2):
+            propriety.require_falling_rays(problem, modes)
+            return replace(problem, modes=modes, scanned=found.heavy)
+        if rugged and not found.complete:
+            break
+        rugged |= _crowded(problem, modes)
+    if not rugged and modes.size > problem.settings.most_scanned:
+        return replace(problem, modes=modes)
+    raise FinalRefusal(
+        f"The density of {problem.model.listed(problem.continuous)} is too rugged: the search kept "
+        "finding new modes, or places along a curved ridge, so a higher one may be missing. "
+        "A narrower prior, or a constraint that tells the modes apart, may bring it within reach."
     )
 
 
-def _too_many() -> NoAnswerError:
-    return NoAnswerError(
-        "The search kept finding new modes, or places along a curved ridge, so some may be missing."
-    )
+def _climbed_blindly(
+    problem: Problem, pool: Floats, modes: Modes, tries: int
+) -> tuple[Modes, bool]:
+    """The modes, with any more that climbs from random starts reach, and whether it is rugged.
+
+    The share of climbs that end where no other did estimates the share of the space that leads to
+    modes not yet seen (Good, 1953).
+    """
+    settings, scale, known = problem.settings, np.eye(modes.size), len(modes)
+    starts = np.tile(modes.points[0], (len(pool), 1))
+    starts[:, -modes.size :] = problem.rng.permutation(pool)
+    every, elsewhere = np.empty(0), np.empty(0)  # the log densities at which climbs came to rest
+    for first in range(0, min(settings.most_climbs, len(starts)), tries):
+        ends, logp, rested = climbs(problem, starts[first : first + tries], scale, modes)
+        modes = _heaviest(problem, extended(problem, modes, ends, logp, scale))
+        rested &= np.abs(logp) < ABSURD
+        every = np.append(every, logp[rested])
+        elsewhere = np.append(elsewhere, logp[rested & ~modes.hold(ends, logp, settings.same_mode)])
+        # An ordinary draw of a normal lies this far below its mode.
+        if np.sum(every > modes.logp[0] - 3 - modes.size) >= settings.least_hits:
+            return modes, False
+    gaps = np.diff(np.sort(elsewhere), prepend=-np.inf, append=np.inf)
+    alone = np.sum(np.minimum(gaps[:-1], gaps[1:]) > settings.same_mode / 100) + len(modes) - known
+    return modes, bool(alone > max(len(every) / 2, settings.least_hits))
 
 
-def _heaviest(reduction: Reduction, peaks: Peaks) -> Peaks:
-    inner = reduction.effort.integrand.listed(reduction.inner)
-    if not len(peaks) and reduction.kind == "groups":
-        raise NoAnswerError(
-            f"The density of {inner} does not fall away smoothly on both sides: the posterior may "
-            "be improper, or have a wall."
-        )
-    if not len(peaks):
-        raise NoAnswerError(
-            f"The posterior looks improper: wherever it was tried, the density of {inner} is flat "
-            "along a ridge, or too nearly flat for floating point. A firmer prior would mend it."
-            if len(reduction.inner)
-            else "No mode was found: the log density is not finite wherever the search began."
-        )
-    masses = peaks.log_masses
-    order = np.argsort(-masses)
-    peaks = peaks[order[masses[order] > masses.max() - NEGLIGIBLE]]
-    if np.bincount(state_numbers(peaks.points[:, : len(reduction.discrete)])).max() > MOST_PEAKS:
-        raise _too_many()
-    return peaks
+def _same(before: Modes, after: Modes) -> bool:
+    return len(after) == len(before) and after.logp[0] < before.logp[0] + 0.1
 
 
-def _promising(
-    reduction: Reduction,
-    pool: Floats,
-    states: Floats,
-    each: int,
-    known: Peaks,
-    rng: np.random.Generator,
-) -> Floats:
+def _crowded(problem: Problem, modes: Modes) -> bool:
+    return modes.most_in_a_state() > problem.settings.most_modes
+
+
+def _heaviest(problem: Problem, modes: Modes) -> Modes:
+    """In order of mass, without the negligible."""
+    if not len(modes):
+        raise NoAnswerError(problem.if_no_mode)
+    order = np.argsort(-modes.log_masses)
+    heavy = modes.log_masses[order] > modes.log_masses.max() - problem.settings.negligible
+    return modes[order[heavy]]
+
+
+def _some(states: Floats, bases: Floats, problem: Problem) -> Floats:
+    """A few states in which the density is known to be finite."""
+    return np.unique(bases[:4, problem.discrete], axis=0) if len(states) > 1 else states
+
+
+def _likeliest(problem: Problem, states: Floats, modes: Modes) -> Floats:
+    """All the states or, if climbs in each would cost too much, the heaviest and some others."""
+    if len(states) <= (most := problem.affordable(256)):
+        return states
+    heaviest = modes.points[np.argsort(-modes.log_masses)[: most // 2], : states.shape[1]]
+    return np.unique(np.concatenate([heaviest, problem.rng.choice(states, most // 2)]), axis=0)
+
+
+def _promising(problem: Problem, pool: Floats, states: Floats, each: int, known: Modes) -> Floats:
     """For each state, points of `pool` that are high and far from `known`, and others blindly."""
+    rng, size = problem.rng, pool.shape[1]
     picks = rng.permuted(np.tile(np.arange(len(pool)), (len(states), 1)), axis=1)[:, : 16 * each]
     points = np.concatenate([np.repeat(states[:, None], picks.shape[1], 1), pool[picks]], axis=-1)
-    heights = reduction.heights(points)
-    whitened = np.linalg.solve(
-        known.frames[:MOST_PEAKS], (pool - known.points[:MOST_PEAKS, None, -pool.shape[1] :]).mT
-    )
-    distances = np.linalg.norm(whitened, axis=1).min(axis=0, initial=1e100)[picks]
-    promise = heights + (pool.shape[1] + 3) * np.log(distances) - 1e3 * (distances < 3)
+    logp, distances = problem.logp(points), np.full(picks.shape, 1e100)
+    for mode in range(min(len(known), problem.settings.most_modes)):
+        away = known.distances(points.reshape(picks.size, -1), mode).reshape(picks.shape)
+        distances = np.minimum(distances, away)
+    # How far the density stands above a heavy-tailed law about the known modes.
+    promise = np.where(distances < 3, -np.inf, logp + (size + 3) * np.log(distances))
     ranks = np.argsort(np.argsort(-promise, axis=1), axis=1)
-    merit = np.where(ranks < max(each // 3, 1), 2.0, rng.random(ranks.shape)) * np.isfinite(heights)
+    merit = np.where(ranks < max(each // 3, 1), 2.0, rng.random(ranks.shape)) * np.isfinite(logp)
     chosen = np.take_along_axis(points, np.argsort(-merit, axis=1)[:, :each, None], axis=1)
     return chosen.reshape(-1, points.shape[-1])
 
 
-def _around(peaks: Peaks, count: int, rng: np.random.Generator) -> Floats:
-    """Points far from the peaks, and the peaks with signs changed or entries exchanged."""
-    size = peaks.frames.shape[1]
-    rows = rng.integers(min(len(peaks), MOST_PEAKS), size=count)
-    centres = peaks.points[rows, -size:]
-    normals = rng.standard_normal((count, size)) * rng.choice(SCATTER, (count, 1))
+def _around(problem: Problem, modes: Modes, count: int) -> Floats:
+    """Points far from the modes, and the modes' mirror images, relabellings and hybrids."""
+    size, rng = modes.size, problem.rng
+    rows = rng.integers(min(len(modes), problem.settings.most_modes), size=count)
+    centres = modes.points[rows, -size:]
+    normals = rng.standard_normal((count, size)) * rng.choice(ABOUT_MODES, (count, 1))
     normals[::2] *= np.eye(size)[rng.integers(size, size=len(normals[::2]))]
-    points = centres + np.einsum("nij,nj->ni", peaks.frames[rows], normals)
-    points[::4] = centres[::4] * rng.choice([-1.0, 1.0], centres[::4].shape)
+    points = centres + np.einsum("nij,nj->ni", modes.scales[rows], normals)
+    coins = rng.random(points.shape) < 0.5
+    points[::4] = np.where(coins, centres, -centres)[::4]
     points[1::8] = rng.permuted(centres[1::8], axis=1)
-    return np.asarray(np.unique(np.concatenate([points, -centres[:1]]), axis=0))
-
-
-def product(ranges: list[Floats]) -> Floats:
-    """Every combination of values, one to a row."""
-    rows = list(itertools.product(*ranges))
-    return np.array(rows, float).reshape(len(rows), len(ranges))
+    points[3::8] = np.where(coins, centres, rng.permutation(centres))[3::8]
+    one_mirrored = centres[0] * (1 - 2 * np.eye(size))
+    return np.asarray(np.unique(np.concatenate([points, one_mirrored, -centres[:1]]), axis=0))

@@ -1,48 +1,46 @@
-"""From any log density to its posterior, with no Markov chain. docs/derive.md has the method."""
+"""Try each method that applies, and refine its answers until the error is small, or refuse."""
 
 import math
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from bayestwin import limits, validate
-from bayestwin.analytic.derived import plans, refine, structure
+from bayestwin.analytic.derived import structure
+from bayestwin.analytic.derived.answer import Answer
+from bayestwin.analytic.derived.budget import Budget, FinalRefusal, OnProgress
+from bayestwin.analytic.derived.methods import METHODS
 from bayestwin.analytic.derived.posterior import DerivedPosterior
-from bayestwin.analytic.derived.problem import Effort, Integrand, OnProgress
-from bayestwin.analytic.derived.survey import Scalars
-from bayestwin.arrays import Floats, Seed, Values, scalar_names
-from bayestwin.density import LogDensity
-from bayestwin.errors import InputError, NoAnswerError
-from bayestwin.layout import Layout
+from bayestwin.analytic.derived.problem import Problem
+from bayestwin.analytic.derived.settings import Settings
+from bayestwin.analytic.derived.space import Unbounded
+from bayestwin.arrays import Seed
+from bayestwin.errors import NoAnswerError
+from bayestwin.model import Model
+from bayestwin.own_density import from_density
 
-SECONDS = 60.0
+NEAR_ENOUGH = 1.2  # an error within this factor of the aim is not worth another method
 
 
 def posterior(
-    density: LogDensity,
+    model: Model | Any,
     *,
-    start: ArrayLike | None = None,
-    names: Sequence[str] | None = None,
-    normalised: bool = False,
     seed: Seed = 0,
-    seconds: float = SECONDS,
+    seconds: float = Settings.seconds,
     progress: OnProgress | None = None,
+    settings: Settings | None = None,
 ) -> DerivedPosterior:
-    """The posterior that a log density and its gradient describe.
+    """`bayestwin.derive`, for a `Model`, or for an object with `dim` and `logp_and_grad(x)`.
 
     Args:
-        density: has `dim` and `logp_and_grad(x)`. If it also has `logp_and_grad_rows(xs)`, for
-            points shaped `(count, dim)`, that is used instead and can be much faster.
-        start: a point, or several in rows, to search for modes from. The default is 0.
-        names: one for each entry of the vector. Without them the variable is `x`.
-        normalised: the density is a proper prior times a likelihood, with all their constants, so
-            its integral is the evidence.
+        model: the log density.
         seed: of the search and of the rule's nodes.
-        seconds: about the most processor time to spend before refusing.
+        seconds: a safety stop, in processor time.
         progress: called often with the stage's name and the count of evaluations so far.
+        settings: the tolerances and the budgets.
 
     Returns:
         A posterior with a measured `error`.
@@ -51,108 +49,110 @@ def posterior(
         NoAnswerError: it is improper or out of reach. The message says which.
 
     Example:
-        >>> class LogGamma:  # the log of a Gamma(3, 1) variable
-        ...     dim = 1
-        ...     def logp_and_grad(self, x):
-        ...         return 3 * x[0] - np.exp(x[0]), 3 - np.exp(x)
-        >>> round(posterior(LogGamma()).marginal("x[0]").mean(), 6)
+        >>> def log_gamma(x):  # the log of a Gamma(3, 1) variable
+        ...     return 3 * x[0] - np.exp(x[0]), 3 - np.exp(x)
+        >>> round(posterior(from_density(log_gamma, dim=1)).marginal("x[0]").mean(), 6)
         0.922784
     """
-    dim = validate.whole(density.dim, "dim", least=1)
-    starts = np.atleast_2d(validate.numbers(np.zeros(dim) if start is None else start, "start"))
-    if starts.shape[1:] != (dim,):
-        raise InputError(
-            f"start must have {dim} entries in each row, not the shape {starts.shape}."
-        )
-    if names is not None and len(set(names)) != dim:
-        raise InputError(f"names must be {dim} different names, one for each entry.")
-    own = _OwnDensity(density, None if names is None else tuple(names))
-    layout = Layout({"x": (dim,)} if names is None else dict.fromkeys(names, ()))
-    integrand = Integrand(
-        density=own.rows,
-        declared=own.rows,
-        starts=starts,
-        coordinates=own.names or scalar_names("x", (dim,)),
-        discrete=np.zeros(dim, bool),
-        layout=layout,
-        free=tuple(layout.shapes),
-        constrain=own.constrain,
-        unconstrain=own.unconstrain,
-        normalised=normalised,
-    )
-    return solve(integrand, seed=seed, seconds=seconds, progress=progress)
-
-
-def require_small(dim: int) -> None:
-    if dim > limits.MAX_DERIVED_PARAMETERS:
+    model = model if isinstance(model, Model) else from_density(model)
+    settings = replace(settings or Settings(), seconds=validate.positive(seconds, "seconds"))
+    if model.dim > limits.MAX_DERIVED_PARAMETERS:
         raise NoAnswerError(
-            f"This model is out of reach: it has {dim:,} parameters, and the limit is "
+            f"This model is out of reach: it has {model.dim:,} parameters, and the limit is "
             f"{limits.MAX_DERIVED_PARAMETERS:,}."
         )
-
-
-def solve(
-    integrand: Integrand, *, seed: Seed, seconds: float, progress: OnProgress | None
-) -> DerivedPosterior:
-    """Try each way to reduce the integral. If all fail, the first one's reason is given."""
-    require_small(integrand.dim)
-    seconds, rng = validate.positive(seconds, "seconds"), np.random.default_rng(seed)
-    effort = Effort(integrand, progress, limit=2 * seconds)
-    variables, too_large = _reported(integrand)
-    failures: list[NoAnswerError] = []
+    if model.obstacle:
+        raise NoAnswerError(model.obstacle)
+    if progress is not None:
+        progress("compiling", 0)
+    model.logp_and_grad(model.start)  # compiling is no part of the time allowed
+    rng = np.random.default_rng(seed)
     # The search goes where the density overflows, and treats what comes back accordingly.
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The balance properties of Sobol")
-        effort.begin("probing the structure")
-        found = structure.probe(effort, rng)
-        for reduction in plans.reductions(effort, found):
-            try:
-                integral = refine.integrate(
-                    reduction, found.bases, Scalars.of(integrand, variables), seconds, rng
-                )
-            except NoAnswerError as failure:
-                failures.append(failure)
-                if effort.seconds > seconds / 2:
-                    break
-            else:
-                effort.progress, effort.limit = None, math.inf
-                return DerivedPosterior(integral, integral.description.left_out | too_large)
-    raise failures[0]
+        space = Unbounded(model)
+        budget = Budget(space, settings, progress)
+        budget.begin("probing the structure")
+        answer = integrate(Problem(budget, structure.probe(budget, rng), rng))
+    budget.progress, budget.closed = None, True
+    return DerivedPosterior(space, answer)
 
 
-def _reported(integrand: Integrand) -> tuple[tuple[str, ...], dict[str, str]]:
-    """The free variables, and the smallest Deterministics. One for each row of data adds little."""
-    sizes = {name: math.prod(shape) for name, shape in integrand.layout.shapes.items()}
-    own = sum(sizes[name] for name in integrand.free)
-    room = min(max(limits.DERIVED_DETERMINISTICS, 2 * own), limits.MAX_QUANTITIES - own)
-    too_large = {}
-    for name in sorted(sizes.keys() - integrand.free, key=lambda name: (sizes[name], name)):
-        if (room := room - sizes[name]) < 0:
-            too_large[name] = "it has too many elements"
-    return tuple(name for name in sizes if sizes[name] and name not in too_large), too_large
+def integrate(problem: Problem) -> Answer:
+    """The first answer that is good enough, or the best. If all fail, the first one's reason."""
+    ranked = [(rank, method) for method in METHODS if (rank := method.rank(problem)) is not None]
+    settings, answers, refusals = problem.settings, list[Answer](), list[NoAnswerError]()
+    for _, method in sorted(ranked, key=lambda pair: pair[0]):
+        try:
+            if answer := _refined(method.answers(problem, integrate), problem.budget):
+                answers.append(_accepted(answer))
+        except FinalRefusal as last:
+            if answers:
+                break
+            if refusals and str(last) != str(refusals[0]):
+                raise FinalRefusal(
+                    *refusals[0].args, " Another way failed too. ", *last.args
+                ) from None
+            raise
+        except NoAnswerError as refusal:
+            refusals.append(refusal)
+        error = min((answer.error for answer in answers), default=math.inf)
+        # A method that has begun needs room to finish.
+        room = problem.budget.evaluations_for(settings.patient_work) / 2
+        if error <= NEAR_ENOUGH * settings.error or not problem.budget.affords(room, error):
+            break
+    if answers:
+        return min(answers, key=lambda answer: answer.error)
+    raise refusals[0] if refusals else _out_of_reach(problem)
 
 
-@dataclass(frozen=True, eq=False)
-class _OwnDensity:
-    density: LogDensity
-    names: tuple[str, ...] | None
+def _refined(answers: Iterator[Answer], budget: Budget) -> Answer | None:
+    """The marginals are costly, so the error of the outer entries stands in until it is small."""
+    answer, ratio, began = None, 1.0, budget.evaluations
+    for answer in answers:
+        marginals = answer.marginals
+        if (error := ratio * marginals.outer_error) <= answer.goal:
+            if (error := marginals.rule_error) <= answer.goal:
+                break
+            ratio = error / max(marginals.outer_error, error / 8)
+        if not budget.affords(answer.next_cost, error, since=began):
+            break
+    return answer
 
-    def rows(self, points: Floats) -> tuple[Floats, Floats]:
-        if (batched := getattr(self.density, "logp_and_grad_rows", None)) is not None:
-            heights, slopes = batched(points)
-            return heights, slopes
-        heights, slopes = np.empty(len(points)), np.empty(points.shape)
-        for row, point in enumerate(points):
-            try:
-                heights[row], slopes[row] = self.density.logp_and_grad(point)
-            except (ArithmeticError, np.linalg.LinAlgError):  # as from `math.exp`, far out
-                heights[row] = slopes[row] = np.nan
-        return heights, slopes
 
-    def constrain(self, points: Floats, variables: tuple[str, ...]) -> dict[str, Floats]:
-        return {"x": points} if self.names is None else dict(zip(self.names, points.T, strict=True))
+def _accepted(answer: Answer) -> Answer:
+    """The same, unless it is too coarse or lacks a free variable's marginal."""
+    rule, marginals = answer.rule, answer.marginals
+    model, limit = rule.problem.model, rule.problem.settings.most_error
+    error = marginals.outer_error
+    if error <= 3 * limit:
+        for name, why in marginals.unusable.items():
+            if model.layout.scalar(name)[0] in model.free:
+                raise NoAnswerError(f"{model.layout.shown(name)} has no usable marginal: {why}.")
+        if (error := answer.error) <= limit:
+            return answer
+    if rule.weights @ rule.fringe > error / 10:
+        why = "It may be improper, or have much mass at a wall or where it cannot be computed."
+    else:
+        why = "It is far from any mixture of bell shapes: it may have a funnel, a ridge or a wall."
+    entries = rule.problem.outer if len(rule.problem.outer) else rule.problem.inner
+    reached = f"{error:.2g} sd" if error < math.inf else "unknown"
+    raise NoAnswerError(
+        f"The posterior of {model.listed(entries)} could not be integrated accurately: the error "
+        f"is {reached}, and the limit is {limit}. {why}"
+    )
 
-    def unconstrain(self, values: Values) -> Floats:
-        if self.names is None:
-            return np.asarray(values["x"], float)
-        return np.stack([np.asarray(values[name], float) for name in self.names], axis=-1)
+
+def _out_of_reach(problem: Problem) -> NoAnswerError:
+    model, settings = problem.model, problem.settings
+    if problem.modes is not None:
+        return NoAnswerError(
+            f"The modes of {model.listed(problem.continuous)} are too many and too narrow to be "
+            "integrated. A narrower prior may bring it within reach."
+        )
+    rest = np.setdiff1d(problem.continuous, problem.structure.gaussian)
+    return NoAnswerError(
+        f"This model is out of reach: {len(rest):,} of its parameters ({model.listed(rest)}) are "
+        "not Gaussian given the others, nor independent given a few. The limit for such "
+        f"parameters is {settings.most_joint}, or {settings.most_shared} beside many others."
+    )

@@ -1,6 +1,6 @@
 """Find, by probing the gradient, which entries are Gaussian given the rest and which interact.
 
-Nothing here is trusted: `audit` tests whatever is found again, at draws of the posterior.
+Nothing here is trusted: the method that uses a finding tests it again, at draws of the posterior.
 """
 
 from dataclasses import dataclass
@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csgraph
 
-from bayestwin.analytic.derived.problem import Booleans, Effort, Indices
-from bayestwin.arrays import Floats
+from bayestwin.analytic.derived.budget import Budget
+from bayestwin.arrays import Booleans, Floats, Indices
 from bayestwin.errors import NoAnswerError
 
-BASES = 4
-STRAIGHT = 1e-9  # a gradient is linear if it bends by less than this share of its size
-LARGEST_GROUP = 4
+PRIOR_STARTS = 256
+STEPS = (1.0, 0.3, 3.0, 1.0)  # the length of the probes at each of as many points
+LINE_LENGTHS = np.geomspace(1, 1e7, 32)  # a Huber loss, say, is quadratic only nearby
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,36 +22,48 @@ class Structure:
     """What the probes found.
 
     Attributes:
-        bases: points where the density and its gradient are finite.
-        linked: whether the gradient in one entry changes with another.
+        starts: the model's initial point, and then draws of its prior.
+        bases: generic points where the density and its gradient are finite.
+        linked: whether the gradient in one continuous entry changes with another.
         gaussian: entries in which the log density is jointly quadratic.
     """
 
+    starts: Floats
     bases: Floats
     linked: Booleans
     gaussian: Indices
 
 
-def probe(effort: Effort, rng: np.random.Generator) -> Structure:
-    bases = _bases(effort, rng)
-    continuous = np.flatnonzero(~effort.integrand.discrete)
-    dim = bases.shape[1]
-    linked, straight = np.zeros((dim, dim), bool), np.ones(len(continuous), bool)
+def probe(budget: Budget, rng: np.random.Generator) -> Structure:
+    model, settings = budget.model, budget.settings
+    starts = np.concatenate([model.start[None], model.prior_points(PRIOR_STARTS, rng)])
+    bases, continuous = _bases(budget, starts, rng), np.flatnonzero(~model.discrete)
+    linked, linear = np.zeros((model.dim, model.dim), bool), np.ones(len(continuous), bool)
     own = np.arange(len(continuous)), continuous
-    for base, scale in zip(bases[:BASES], (1.0, 0.3, 3.0, 1.0), strict=False):
-        steps = np.eye(dim)[continuous] * scale * rng.uniform(0.5, 1.5, (len(continuous), 1))
-        middle = effort(base)[1]
-        ahead, behind = effort(base + steps)[1], effort(base - 2 * steps)[1]
-        straight &= _straight(behind[own], middle[continuous], ahead[own])
+    for base, length in zip(bases, STEPS, strict=False):
+        steps = np.eye(model.dim)[continuous] * length * rng.uniform(0.5, 1.5, (len(continuous), 1))
+        middle, ahead, behind = map(budget.grad, (base, base + steps, base - 2 * steps))
+        linear &= _on_a_line(behind[own], middle[continuous], ahead[own], settings.linear)
         for moved in (ahead, behind):
-            linked[continuous] |= np.abs(moved - middle) > 1e-13 * np.abs(middle)
+            linked[continuous] |= np.abs(moved - middle) > settings.unmoved * np.abs(middle)
     linked |= linked.T
-    linked[effort.integrand.discrete] = linked[:, effort.integrand.discrete] = False
+    linked[model.discrete] = linked[:, model.discrete] = False
     np.fill_diagonal(linked, False)
-    candidates = continuous[straight]
+
+    def grown(block: Indices, more: Indices) -> Indices:
+        """`block` with as many of `more` as leave it quadratic."""
+        together = np.concatenate([block, more])
+        if not len(more) or _quadratic(budget, starts, bases[:8], together, rng):
+            return together
+        if len(more) == 1:
+            return block
+        first, second = np.array_split(more, 2)
+        return grown(grown(block, first), second)
+
+    candidates = continuous[linear]
     # Of a·b only one factor can be Gaussian. The one with fewer links is one of many.
     candidates = candidates[np.argsort(linked[candidates].sum(axis=1), kind="stable")]
-    return Structure(bases, linked, np.sort(_grow(effort, bases, candidates[:0], candidates, rng)))
+    return Structure(starts, bases, linked, np.sort(grown(candidates[:0], candidates)))
 
 
 def separate(linked: Booleans, entries: Indices, size: int) -> tuple[Indices, list[Indices]]:
@@ -66,8 +78,9 @@ def separate(linked: Booleans, entries: Indices, size: int) -> tuple[Indices, li
         left[hub] = False
         degrees -= graph[hub]
         degrees[hub] = -1
-    groups = []
-    for members in components(graph, np.flatnonzero(left)):
+    rest, groups = np.flatnonzero(left), []
+    count, labels = csgraph.connected_components(graph[np.ix_(rest, rest)], directed=False)
+    for members in (rest[labels == label] for label in range(count)):
         if len(members) <= size:
             groups.append(members)
         else:
@@ -75,86 +88,64 @@ def separate(linked: Booleans, entries: Indices, size: int) -> tuple[Indices, li
     return np.flatnonzero(~left), groups
 
 
-def components(linked: Booleans, entries: Indices) -> list[Indices]:
-    count, labels = csgraph.connected_components(linked[np.ix_(entries, entries)], directed=False)
-    return [entries[labels == label] for label in range(count)]
+def _bases(budget: Budget, starts: Floats, rng: np.random.Generator) -> Floats:
+    """Near the start, where nothing has saturated yet, and failing that further off."""
+    discrete = budget.model.discrete
+    near, others = np.tile(starts[0], (64, 1)), starts[rng.integers(len(starts), size=64)]
+    near[1::2, discrete] = others[1::2, discrete]
+    has_density = False
 
+    def finite(points: Floats) -> Floats:
+        nonlocal has_density
+        logp, grad = budget.logp_and_grad(points)
+        has_density |= bool(np.isfinite(logp).sum() >= len(STEPS))
+        return points[np.isfinite(logp) & np.isfinite(grad).all(axis=1)]
 
-def _bases(effort: Effort, rng: np.random.Generator) -> Floats:
-    """Generic points: near the start, where nothing has saturated yet, then further off."""
-    integrand = effort.integrand
-    starts, free = integrand.starts, ~integrand.discrete
-    near = np.tile(starts[0], (64, 1))
-    others = starts[rng.integers(len(starts), size=64)]
-    near[1::2, ~free] = others[1::2, ~free]
     for origins, scale in ((near, 0.7), (others, 0.01), (near, 1e-3), (near, 5.0), (near, 100.0)):
-        points = origins + scale * free * rng.standard_normal(origins.shape)
-        found = _finite(effort, points)
-        if len(found) >= BASES:
-            return np.concatenate([found[:8], _finite(effort, starts[1:17])])
+        found = finite(origins + scale * ~discrete * rng.standard_normal(origins.shape))
+        if len(found) >= len(STEPS):
+            return np.concatenate([found[:8], finite(starts[1:17])])
     raise NoAnswerError(
-        "The log density, or its gradient, is not finite near the starting point or anywhere else "
-        "that was tried. Check the data and the priors, or give a better starting point."
+        f"The {'gradient of the ' if has_density else ''}log density is not finite near the "
+        "starting point or anywhere else that was tried. Check the data and the priors, or give a "
+        "better starting point."
     )
 
 
-def _finite(effort: Effort, points: Floats) -> Floats:
-    heights, slopes = effort(points)
-    return points[np.isfinite(heights) & np.isfinite(slopes).all(axis=1)]
-
-
-def _straight(
-    behind: Floats,
-    middle: Floats,
-    ahead: Floats,
-    tolerance: float = STRAIGHT,
-    slack: Floats | float = 0,
+def _on_a_line(
+    behind: Floats, middle: Floats, ahead: Floats, tolerance: float, slack: Floats | float = 0
 ) -> Booleans:
     """Whether values at −2, 0 and 1 lie on a line. NaN does not."""
     bend = np.abs(behind + 2 * ahead - 3 * middle)
     return np.asarray(bend <= slack + tolerance * (np.abs(behind) + np.abs(middle) + np.abs(ahead)))
 
 
-def _grow(
-    effort: Effort, bases: Floats, block: Indices, more: Indices, rng: np.random.Generator
-) -> Indices:
-    """`block` with as many of `more` as leave it quadratic."""
-    together = np.concatenate([block, more])
-    if not len(more) or _quadratic(effort, bases[:8], together, rng):
-        return together
-    if len(more) == 1:
-        return block
-    first, second = np.array_split(more, 2)
-    return _grow(effort, bases, _grow(effort, bases, block, first, rng), second, rng)
-
-
-def _quadratic(effort: Effort, bases: Floats, block: Indices, rng: np.random.Generator) -> bool:
+def _quadratic(
+    budget: Budget, starts: Floats, bases: Floats, block: Indices, rng: np.random.Generator
+) -> bool:
     """Along steps of every size, and then along steps to the starts, where other modes may lie."""
-    origins = bases[np.arange(32) % len(bases)]
-    scales = np.geomspace(1, 1e7, len(origins))[:, None]
-    steps = scales * rng.standard_normal((len(origins), len(block)))
-    if not _parabolas(effort, origins, block, steps, STRAIGHT)[0].all():
+    origins = bases[np.arange(len(LINE_LENGTHS)) % len(bases)]
+    steps = LINE_LENGTHS[:, None] * rng.standard_normal((len(origins), len(block)))
+    if not _parabolas(budget, origins, block, steps, budget.settings.linear)[0].all():
         return False
-    starts = effort.integrand.starts
-    origins = np.concatenate([bases[np.arange(len(starts)) % len(bases)], starts[::-1]])
-    steps = (np.concatenate([starts, starts]) - origins)[:, block]
-    parabolic, finite = _parabolas(effort, origins, block, steps, 1e-5)
-    # A step much shorter than the entries themselves shows only rounding.
-    return bool(np.all(parabolic | ~finite | (np.abs(steps).max(axis=1) < 1e-3)))
+    origins = bases[np.arange(len(starts)) % len(bases)]
+    steps = (starts - origins)[:, block]
+    parabolic, finite = _parabolas(budget, origins, block, steps, budget.settings.nearly_linear)
+    return bool(np.all(parabolic | ~finite))
 
 
 def _parabolas(
-    effort: Effort, origins: Floats, block: Indices, moves: Floats, tolerance: float
+    budget: Budget, origins: Floats, block: Indices, moves: Floats, tolerance: float
 ) -> tuple[Booleans, Booleans]:
-    """Whether the log density is a parabola along each move, and whether it is finite there."""
+    """Whether the log density is a parabola along each move, and whether all is finite there."""
     steps = np.zeros(origins.shape)
     steps[:, block] = moves
-    heights, slopes = effort(np.stack([origins - 2 * steps, origins, origins + steps]))
-    behind, middle, ahead = slopes[..., block]
+    logp, grad = budget.logp_and_grad(np.stack([origins - 2 * steps, origins, origins + steps]))
+    behind, middle, ahead = grad = grad[..., block]
     # A step in the density has no gradient, so the values must bear the gradient out.
     rise = np.sum((middle + ahead) / 2 * moves, axis=1)
-    borne_out = np.abs(heights[2] - heights[1] - rise) <= tolerance * np.abs(heights).sum(axis=0)
-    # An entry of the gradient may be a small difference of large terms.
-    slack = 1e-4 * tolerance * np.abs(slopes[..., block]).max(axis=(0, 2))[:, None]
-    straight = _straight(behind, middle, ahead, tolerance, slack).all(axis=1)
-    return straight & borne_out, np.isfinite(heights).all(axis=0)
+    borne_out = np.abs(logp[2] - logp[1] - rise) <= tolerance * np.abs(logp).sum(axis=0)
+    # An entry of the gradient may be a small difference of terms as large as the largest.
+    slack = 1e-4 * tolerance * np.abs(grad).max(axis=(0, 2))[:, None]
+    linear = _on_a_line(behind, middle, ahead, tolerance, slack).all(axis=1)
+    return linear & borne_out, np.isfinite(logp).all(axis=0) & np.isfinite(grad).all(axis=(0, 2))

@@ -21,7 +21,7 @@ from scipy.optimize import elementwise
 from bayestwin import priors
 from bayestwin.analytic.law import Marginal, normal_scores
 from bayestwin.analytic.numerics import factor, linear
-from bayestwin.analytic.numerics.marginals import normal_mixture
+from bayestwin.analytic.numerics.spline import normal_mixture
 from bayestwin.analytic.numerics.tabulated_noise import TabulatedNoise, scale_of
 from bayestwin.arrays import Floats
 

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from scipy import linalg, special, stats
 
 from bayestwin.analytic.law import Marginal, normal_scores
-from bayestwin.analytic.numerics.marginals import ScoreSpline
 from bayestwin.analytic.numerics.rising import log_rising
+from bayestwin.analytic.numerics.spline import ScoreSpline, of_tail
 from bayestwin.arrays import Floats
 
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(8)
@@ -129,7 +129,7 @@ class _GammaRatio:
     def table(self) -> ScoreSpline:
         typical = special.gammaincinv(self.shape, 0.5)
         spread = np.hypot(self._t_scale, self.middle / np.sqrt(self.shape + 1))
-        return ScoreSpline(self._tail, self.middle / typical, spread / typical)
+        return of_tail(self._tail, self.middle / typical, spread / typical)
 
     @cached_property
     def _gamma_edges(self) -> Floats:
@@ -149,7 +149,7 @@ class _GammaRatio:
 
     def _tail(self, offset: Floats, side: Floats) -> Floats:
         """Integrate over log(G / shape), in panels cut wherever either factor changes."""
-        x = (self.table.centre + offset)[:, None] * self.shape
+        x = (self.table.link.centre + offset)[:, None] * self.shape
         fixed = self._gamma_edges
         with np.errstate(divide="ignore", invalid="ignore"):  # the wrong sign gives no edge
             moving = np.fmin(np.fmax(np.log(self._numerator_edges / x), fixed[0]), fixed[-1])

@@ -4,7 +4,7 @@ from scipy import integrate, stats
 
 from bayestwin import priors
 from bayestwin.analytic import hierarchical
-from bayestwin.analytic.numerics.marginals import ABSOLUTE_ERROR
+from bayestwin.analytic.numerics.spline import ABSOLUTE_ERROR
 from bayestwin.errors import InputError, NoAnswerError
 from tests.analytic.fits import marginals_fit, scores_fit
 

@@ -1,7 +1,5 @@
 """Models built to get a wrong answer. Each must be solved within its stated error, or refused."""
 
-import contextlib
-
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -105,6 +103,7 @@ def gaussian_until_far_out():
 
 def curved_ridge():
     pm.Logistic("z", 3 * pm.Normal("x") ** 2, 0.02)
+    return {"x": (0, 1)}
 
 
 def ring():
@@ -172,7 +171,6 @@ SOLVED = [
 ]
 REFUSED = {
     groups_with_second_modes: "another mode",
-    band_among_many_gaussians: "wall or a step",
     straight_ridge: "improper.* a and b",
     ridge_of_a_logistic: "improper.* a and b",
     separated_data: "improper.* b",
@@ -185,11 +183,22 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("build", SOLVED)
+# Which of the two happens to these depends on the seed.
+EITHER = {band_among_many_gaussians: "wall or a step", curved_ridge: "ridge"}
+
+
+@pytest.mark.parametrize("build", [*SOLVED, *EITHER])
 def test_a_trap_is_solved_within_the_stated_error(build):
     with pm.Model() as model:
         truths = build()
-    exact = derived(model)
+    try:
+        exact, refusal = derived(model), None
+    except NoAnswerError as error:
+        refusal = str(error)
+    if refusal is not None:
+        assert build in EITHER, refusal
+        assert EITHER[build] in refusal
+        return
     for name, (mean, sd) in truths.items():
         found = exact.marginal(name)
         # The grid that gives some of the true values is itself good to 1e-5.
@@ -202,11 +211,3 @@ def test_a_trap_is_refused_with_the_reason(build):
         build()
     with pytest.raises(NoAnswerError, match=REFUSED[build]):
         derived(model)
-
-
-def test_a_thin_curved_ridge_is_solved_or_refused():
-    with pm.Model() as model:
-        curved_ridge()
-    with contextlib.suppress(NoAnswerError):
-        exact = derived(model, seconds=3)
-        assert abs(exact.marginal("x").std() - 1) <= exact.error

@@ -7,6 +7,7 @@ import pymc.dims as pmd
 import pytest
 from scipy import integrate, special, stats
 
+from bayestwin import from_density
 from bayestwin.analytic.derived.solve import posterior
 from bayestwin.compare import Verdict, check, derive
 from bayestwin.errors import InputError, NoAnswerError
@@ -218,14 +219,14 @@ class Hidden:
 
 @pytest.mark.parametrize("law", [lambda x: -(x**2) / 2, lambda x: -((1 + x**2) ** 0.5)])
 def test_draws_in_a_missed_mode_withdraw_the_answer_and_stray_draws_do_not(law):
-    exact = posterior(Hidden(law), names=["w"])
+    exact = derive(from_density(Hidden(law), names=["w"]))
     assert exact.marginal("w").std() < 2  # the miss that this test is about
     draws = exact.sample((4, 100), seed=1)
     draws["w"][0] += 30
     assert exact.withdrawal(draws) is None
     draws["w"][0] = 500 + draws["w"][1] / 100
     assert "withdrawn" in exact.withdrawal(draws)
-    assert posterior(Hidden(law), start=[[0], [500]]).marginal("x[0]").std() > 100
+    assert derive(from_density(Hidden(law), start=[[0], [500]])).marginal("x[0]").std() > 100
 
 
 def test_moments_that_do_not_exist_are_not_finite():

@@ -1,22 +1,24 @@
 """Adapt a proposal to the outer density: a flow for each mode if that fits, else a t mixture.
 
-A small share is always very wide, so that mass in the tails shows up as weight.
+A small share is always very wide, so that mass in the tails shows up as weight: a defensive
+mixture (Hesterberg, 1995).
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
-from scipy.stats import qmc
 
-from bayestwin.analytic.derived import flow, students
-from bayestwin.analytic.derived.climb import Peaks
-from bayestwin.analytic.derived.problem import batches
-from bayestwin.analytic.derived.reduction import Reduction
-from bayestwin.analytic.derived.students import StudentMixture
+from bayestwin.analytic.derived.budget import batches
+from bayestwin.analytic.derived.methods.sobol import flow, students
+from bayestwin.analytic.derived.methods.sobol.students import StudentMixture
+from bayestwin.analytic.derived.modes import Modes
+from bayestwin.analytic.derived.problem import Problem
+from bayestwin.analytic.derived.rule import sobol, uniforms
 from bayestwin.arrays import Floats
 
-GUARD = 1 / 16  # the wide share
+MOST_ROUNDS = 12
+DEFENSIVE = 1 / 16  # the wide share
 WIDE = ((0.3, 4.0, 1.2), (0.55, 3.0, 1.3), (0.15, 1.0, 2.0))  # its parts' shares, dofs and scales
 DOFS = (5.0, 10.0, 30.0)
 MOST_COMPONENTS = 8
@@ -48,32 +50,23 @@ class Blend:
         return found
 
 
-def sobol(size: int, rng: np.random.Generator) -> qmc.Sobol:
-    return qmc.Sobol(size, seed=np.random.default_rng(rng.integers(2**63)))
-
-
-def uniforms(sequence: qmc.Sobol, count: int) -> Floats:
-    """The middles of the sequence's finest cells, so never 0."""
-    return np.asarray(sequence.random(count) + 2.0**-31)
-
-
-def adapted(reduction: Reduction, peaks: Peaks, rng: np.random.Generator) -> Blend:
+def adapted(problem: Problem) -> Blend:
     """Fit each proposal to the weighted points of those before, while that evens the weights."""
-    size = len(reduction.continuous)
-    count = 1024 if reduction.cost > 20 else 2048 if size <= 4 else 4096 if size <= 7 else 8192
-    shares = special.softmax(peaks.log_masses / 2)
-    core = at_peaks = StudentMixture(
-        shares, peaks.points, 1.1 * peaks.frames, np.full(len(peaks), 8.0)
+    size, modes, rng = len(problem.continuous), problem.found, problem.rng
+    count = 1024 if problem.cost > 20 else 2048 if size <= 4 else 4096 if size <= 7 else 8192
+    shares = special.softmax(modes.log_masses / 2)
+    core = at_modes = StudentMixture(
+        shares, modes.points, 1.1 * modes.scales, np.full(len(modes), 8.0)
     )
-    best = proposal = _guarded(np.ones(1), (core,), core, peaks)
+    best = proposal = _defended(np.ones(1), (core,), core, modes)
     best_merit, stale = 0.0, 0
     rounds: list[tuple[Floats, Floats, Floats]] = []
-    for turn in range(12):
-        points, proposed = proposal.draw(uniforms(sobol(size + 2, rng), count))
-        heights = reduction.heights(points)
-        if not (kept := np.isfinite(heights)).any():
+    for turn in range(MOST_ROUNDS):
+        points, logq = proposal.draw(uniforms(sobol(size + 2, rng), count))
+        logp = problem.logp(points)
+        if not (kept := np.isfinite(logp)).any():
             break
-        weights = special.softmax((heights - proposed)[kept])
+        weights = special.softmax((logp - logq)[kept])
         share = 1 / (count * weights @ weights)
         merit = _merit(proposal, share)
         stale = 0 if merit > 1.1 * best_merit else stale + 1
@@ -83,9 +76,9 @@ def adapted(reduction: Reduction, peaks: Peaks, rng: np.random.Generator) -> Ble
             break
         # A few huge weights would collapse the fit onto their points.
         weights = np.minimum(weights, 1 / np.sqrt(count))
-        rounds = [*rounds[-3:], (points[kept], heights[kept], share * weights / weights.sum())]
-        points, heights, weights = map(np.concatenate, zip(*rounds, strict=True))
-        points, heights, weights = (each[weights > 1e-12] for each in (points, heights, weights))
+        rounds = [*rounds[-3:], (points[kept], logp[kept], share * weights / weights.sum())]
+        points, logp, weights = map(np.concatenate, zip(*rounds, strict=True))
+        points, logp, weights = (each[weights > 1e-12] for each in (points, logp, weights))
         weights /= weights.sum()
         options = []
         if not turn or share < 0.75 or isinstance(proposal.parts[0], StudentMixture):
@@ -93,12 +86,12 @@ def adapted(reduction: Reduction, peaks: Peaks, rng: np.random.Generator) -> Ble
                 core = students.split(core, points, weights)
             core = students.fitted(core, points, weights)
             options += [
-                _guarded(np.ones(1), (students.with_dof(core, dof),), core, peaks) for dof in DOFS
+                _defended(np.ones(1), (students.with_dof(core, dof),), core, modes) for dof in DOFS
             ]
         for skewed_first in (True, False):
-            if flows := _flows(at_peaks, points, weights, skewed_first):
-                options.append(_guarded(*flows, core, peaks))
-        merits = [_merit(each, _hoped(heights - each.logpdf(points), weights)) for each in options]
+            if flows := _flows(at_modes, points, weights, skewed_first):
+                options.append(_defended(*flows, core, modes))
+        merits = [_merit(each, _hoped(logp - each.logpdf(points), weights)) for each in options]
         proposal = options[np.argmax(merits)] if options else proposal
     return best
 
@@ -116,16 +109,16 @@ def _merit(proposal: Blend, share: float) -> float:
 
 
 def _flows(
-    at_peaks: StudentMixture, points: Floats, weights: Floats, skewed_first: bool
+    at_modes: StudentMixture, points: Floats, weights: Floats, skewed_first: bool
 ) -> tuple[Floats, tuple[flow.Flow, ...]] | None:
-    """One for each peak with points enough to fit it, if those peaks hold nearly all the mass."""
-    size = at_peaks.frames.shape[1]
-    nearest = at_peaks.parts(points)[0].argmax(axis=0)
+    """One for each mode with points enough to fit it, if those modes hold nearly all the mass."""
+    size = at_modes.scales.shape[1]
+    nearest = at_modes.parts(points)[0].argmax(axis=0)
     masses, squares = np.bincount(nearest, weights), np.bincount(nearest, weights**2)
     fit = np.flatnonzero((masses**2 > (100 + 5 * size**2) * squares) & (masses > 0.002))
     if len(fit) > MOST_FLOWS or masses[fit].sum() < 0.99:
         return None
-    owned = [(at_peaks.centres[peak], nearest == peak) for peak in fit]
+    owned = [(at_modes.centres[mode], nearest == mode) for mode in fit]
     flows = tuple(
         flow.fit(centre, size, points[own], weights[own], skewed_first=skewed_first)
         for centre, own in owned
@@ -133,19 +126,19 @@ def _flows(
     return masses[fit] / masses[fit].sum(), flows
 
 
-def _guarded(
+def _defended(
     shares: Floats,
     parts: tuple[flow.Flow | StudentMixture, ...],
     core: StudentMixture,
-    peaks: Peaks,
+    modes: Modes,
 ) -> Blend:
-    """With a little on every peak, however light, and wide copies of the fitted mixture."""
+    """With a little on every mode, however light, and wide copies of the fitted mixture."""
     even = StudentMixture(
-        np.full(len(peaks), 1 / len(peaks)), peaks.points, peaks.frames, core.dofs
+        np.full(len(modes), 1 / len(modes)), modes.points, modes.scales, core.dofs
     )
     copies = [
-        (share * of.shares, of.centres, scale * of.frames, np.full(len(of.shares), dof))
+        (share * of.shares, of.centres, scale * of.scales, np.full(len(of.shares), dof))
         for of, (share, dof, scale) in zip((even, core, even), WIDE, strict=True)
     ]
-    guard = StudentMixture(*map(np.concatenate, zip(*copies, strict=True)))
-    return Blend(np.append((1 - GUARD) * shares, GUARD), (*parts, guard))
+    wide = StudentMixture(*map(np.concatenate, zip(*copies, strict=True)))
+    return Blend(np.append((1 - DEFENSIVE) * shares, DEFENSIVE), (*parts, wide))

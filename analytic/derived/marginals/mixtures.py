@@ -7,43 +7,39 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from bayestwin.analytic.derived import table
-from bayestwin.analytic.derived.moments import Moments, Sums, statistics
-from bayestwin.analytic.derived.problem import CHUNK, Booleans, batches
-from bayestwin.analytic.derived.reduction import Conditional, Reduction
-from bayestwin.analytic.derived.rule import Rule, bound
-from bayestwin.analytic.derived.survey import Survey
-from bayestwin.analytic.derived.table import Ruler, TabulatedMarginal
-from bayestwin.arrays import Floats
+from bayestwin.analytic.derived.budget import CHUNK, batches
+from bayestwin.analytic.derived.marginals import tables
+from bayestwin.analytic.derived.marginals.laws import ContinuousMarginal
+from bayestwin.analytic.derived.marginals.moments import Moments, Sums, statistics
+from bayestwin.analytic.derived.marginals.pilot import Pilot, Route
+from bayestwin.analytic.derived.problem import Conditional
+from bayestwin.analytic.derived.rule import Rule
+from bayestwin.analytic.numerics.spline import Knots, Link
+from bayestwin.arrays import Booleans, Floats
 
 WIDTH = 0.5  # of the smoothed steps: narrow enough to show a mixture that is lumpy
 LEVER = 1024.0  # a long move along a straight line loses fewer digits
 MOST_STORED = 30_000_000
-MOST_CURVES = 4096  # on a grid, mixed for one marginal
+MOST_CURVES = 8192  # mixed for one marginal
+LAST_SCORE = 8.0  # of a curve; the last tenth of its range is its fringe
 
 
 @dataclass(eq=False)
 class Mixer:
     """Gathers one route's scalars as the nodes go by. Tables are made from the `kept` nodes."""
 
-    survey: Survey
-    reduction: Reduction
+    pilot: Pilot
     rule: Rule
-    affine: bool
 
     def __post_init__(self) -> None:
-        rule, count = self.rule, len(self.survey)
-        step = (
-            1 / 64
-            if len(rule.points) == 1
-            else 1 / 16
-            if len(rule.points) * count <= 50_000
-            else 0.5
-        )
-        self.scores = np.arange(-8, 8.01, step)
+        rule, count = self.rule, len(self.pilot)
+        self.problem, self.affine = rule.problem, bool(self.pilot.route[0] == Route.AFFINE)
+        step = 1 / 16 if len(rule.points) * count <= 50_000 else 1 / 2
+        step = 1 / 64 if len(rule.points) == 1 else step
+        self.scores = np.arange(-LAST_SCORE, LAST_SCORE + step / 2, step)
         length = 2 if self.affine else len(self.scores)
         most = MOST_STORED / (length * count)
-        most = most if self.affine else min(most, MOST_CURVES * (4 if rule.random else 1))
+        most = most if self.affine else min(most, MOST_CURVES)
         self.share = min(2.0 ** np.floor(np.log2(most / len(rule.points))), 1.0)
         self.share = max(self.share, 1 / rule.replicates)
         # Opposite corners first: together they make the most even grid.
@@ -51,34 +47,36 @@ class Mixer:
         self.kept: Booleans = (rank < self.share * rule.replicates) & (rule.weights > 1e-24)
         small = self.kept.sum() * length * count < MOST_STORED / 4
         self.stored = np.empty((count, self.kept.sum(), length), float if small else np.float32)
-        self.sums = Sums(rule.replicates, count, random=rule.random)
-        self.halves = Sums(2, count, random=False)
+        self.sums = Sums(
+            rule.problem.settings, rule.replicates, count, rule.bound, rule.reaches_tails
+        )
+        self.halves = np.zeros((3, 2, count))  # the first sums, over the even and the odd scores
         self.bent = np.zeros(count)
         self.filled = 0
 
     @property
     def room(self) -> int:
-        moves = self.reduction.cost if self.affine else 3 * len(self.scores)
-        return moves * (len(self.reduction.base) + len(self.survey))
+        moves = self.problem.cost if self.affine else 3 * len(self.scores)
+        return moves * (self.problem.model.dim + len(self.pilot))
 
     def add(self, rows: slice, law: Conditional) -> None:
-        rule, survey = self.rule, self.survey
+        rule, pilot = self.rule, self.pilot
         points, weights = rule.points[rows], rule.weights[rows]
         if self.affine:
-            assert self.reduction.directions is not None
-            normals = np.pad(LEVER * self.reduction.directions, ((1, 0), (0, 0)))
+            assert self.problem.directions is not None
+            normals = np.pad(LEVER * self.problem.directions, ((1, 0), (0, 0)))
             inner = law.draw(np.broadcast_to(normals, (len(points), *normals.shape)))
         else:
             inner = law.quantiles(self.scores)
-        raw = survey.scalars(self.reduction.whole(points, inner))
-        values = (raw - survey.centre) / survey.spread
+        raw = pilot.scalars(self.problem.whole(points, inner))
+        values = (raw - pilot.centre) / pilot.spread
         if self.affine:
             sd = np.linalg.norm(values[:, 1:] - values[:, :1], axis=1) / LEVER
             found, keep = statistics(values[:, 0], sd**2, WIDTH), np.stack([values[:, 0], sd], 1)
         else:
             found, keep = self._along_curves(values, weights), raw
-            for column, ruler in enumerate(survey.rulers):
-                keep[..., column] = ruler.link(raw[..., column]) / ruler.spread
+            for column, link in enumerate(pilot.links):
+                keep[..., column] = link.standardised(raw[..., column])
         self.sums.add(found, weights, rule.replicate[rows], rule.fringe[rows])
         keep = keep[self.kept[rows]].transpose(2, 0, 1)
         self.stored[:, self.filled : self.filled + keep.shape[1]] = keep
@@ -87,46 +85,35 @@ class Mixer:
     def _along_curves(self, values: Floats, weights: Floats) -> Floats:
         steps = np.diff(values, axis=1)
         self.bent += weights @ ((steps > 1e-9).any(axis=1) & (steps < -1e-9).any(axis=1))
-        chances, found = special.softmax(-(self.scores**2) / 2), statistics(values, 0.0, WIDTH)
+        probs, found = special.softmax(-(self.scores**2) / 2), statistics(values, 0.0, WIDTH)
         by_score = np.einsum("n,snkq->skq", weights, np.nan_to_num(found))
-        parity = np.arange(len(chances)) % 2
-        self.halves.add(by_score, chances, parity, 0 * chances)
-        self.sums.fringe += (chances * (np.abs(self.scores) > 7.2)) @ by_score
-        return np.asarray(chances @ found)
+        self.halves += (probs * (np.arange(len(probs)) % 2 == [[0], [1]])) @ by_score[:3]
+        self.sums.fringe += (probs * (np.abs(self.scores) > 0.9 * LAST_SCORE)) @ by_score
+        return np.asarray(probs @ found)
 
     def moments(self) -> Moments:
         found = self.sums.moments()
-        # A table may rest on fewer scrambles than the sums. On a grid, one part was measured.
-        error = np.maximum(
-            found.error, found.step_error / np.sqrt(self.share if self.rule.random else 1)
-        )
+        # A table may rest on fewer replicates than the sums.
+        error = np.maximum(found.error, self.rule.error_of_part(found.cdf_error, self.share))
         if not self.affine:
-            means = self.halves.parts[1:3] / self.halves.parts[0]
-            gaps = bound(np.moveaxis(means - means.mean(axis=1, keepdims=True), 1, 0), random=False)
+            means = self.halves[1:] / self.halves[0]
+            gaps = np.abs(means[:, 0] - means[:, 1]) / 2
             units = np.stack([found.sd, 2 * found.sd**2])
             error += np.nan_to_num(gaps / units).max(axis=0) + 4 * self.bent
         return replace(found, error=error)
 
-    def marginals(self) -> Iterator[TabulatedMarginal]:
-        found, survey = self.moments(), self.survey
+    def marginals(self) -> Iterator[ContinuousMarginal]:
+        found, pilot = self.moments(), self.pilot
         weights = self.rule.weights[self.kept] / self.rule.weights[self.kept].sum()
-        for column, ruler in enumerate(survey.rulers):
-            centre, spread, error = (
-                survey.centre[column],
-                survey.spread[column],
-                found.error[column],
-            )
-            tolerance = table.tolerance(
-                error, len(weights) * len(survey) * (1 if error < 1e-4 else 100)
-            )
+        for column, link in enumerate(pilot.links):
+            centre, spread, error = pilot.centre[column], pilot.spread[column], found.error[column]
+            table = self.stored[column], weights, float(error), len(weights) * len(pilot)
             if self.affine:
-                make = partial(
-                    _normals, ruler, centre, spread, self.stored[column], weights, tolerance
-                )
+                make = partial(_normals, link, centre, spread, *table)
             else:
-                make = partial(_curves, self.scores, self.stored[column], weights, tolerance)
+                make = partial(_curves, self.scores, *table)
             moments = float(centre + spread * found.mean[column]), float(spread * found.sd[column])
-            yield TabulatedMarginal(moments, float(error), ruler, make)
+            yield ContinuousMarginal(moments, float(error), link, make)
 
 
 def _mixed(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -137,26 +124,32 @@ def _mixed(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 
 def _normals(
-    ruler: Ruler, centre: float, spread: float, laws: Floats, weights: Floats, tolerance: float
-) -> tuple[Floats, Floats]:
+    link: Link,
+    centre: float,
+    spread: float,
+    laws: Floats,
+    weights: Floats,
+    error: float,
+    terms: int,
+) -> Knots:
     sound = np.isfinite(laws).all(axis=1)
     mean, sd, weights = (
         laws[sound, 0].astype(float),
         np.maximum(laws[sound, 1], 1e-30),
         weights[sound],
     )
-    if tolerance > 1e-6:
+    if tables.tolerance(error, terms) > 1e-6:  # merging is good to about that
         mean, sd, weights = _merged(mean, sd.astype(float), weights)
 
     def tails(knots: Floats) -> tuple[Floats, Floats]:
-        values = (ruler.value(knots)[:, None] - centre) / spread
+        values = (link.value(knots)[:, None] - centre) / spread
         parts = [
             _mixed((values[at] - mean) / sd, weights) for at in batches(len(knots), CHUNK / len(sd))
         ]
         below, above = map(np.concatenate, zip(*parts, strict=True))
         return below, above
 
-    return table.refined(tails, tolerance)
+    return tables.tabulated(tails, error, terms)
 
 
 def _merged(mean: Floats, sd: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
@@ -172,9 +165,7 @@ def _merged(mean: Floats, sd: Floats, weights: Floats) -> tuple[Floats, Floats, 
     return middle, np.sqrt(variance), total
 
 
-def _curves(
-    scores: Floats, curves: Floats, weights: Floats, tolerance: float
-) -> tuple[Floats, Floats]:
+def _curves(scores: Floats, curves: Floats, weights: Floats, error: float, terms: int) -> Knots:
     """Each node's curve holds the linked values at `scores`. Its inverse is interpolated."""
     sound = np.isfinite(curves).all(axis=1)
     curves, weights = curves[sound].astype(float), weights[sound]
@@ -206,4 +197,4 @@ def _curves(
         found = np.where(passed == 0, -np.inf, np.where(passed == length, np.inf, found))
         return _mixed(found, weights)
 
-    return table.refined(tails, tolerance)
+    return tables.tabulated(tails, error, terms)

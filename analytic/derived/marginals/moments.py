@@ -1,31 +1,31 @@
 """Means and sds with measured errors, from sums kept for each replicate and for the fringe.
 
-Values come in standardised by the survey. Besides the first two powers, two smoothed steps are
+Values come in standardised by the pilot. Besides the first two powers, two smoothed steps are
 summed. They measure the error of the CDF, and exist however heavy the tails are.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from bayestwin import limits
-from bayestwin.analytic.derived.problem import Booleans, Indices
-from bayestwin.analytic.derived.rule import bound
-from bayestwin.arrays import Floats
+from bayestwin.analytic.derived.settings import Settings
+from bayestwin.arrays import Booleans, Floats, Indices
 
-STEPS = (-0.7, 0.7)
-TAIL_SHARE = 1e-3  # a moment is in doubt if this much of it lies in a far fringe
+STEPS = (-0.7, 0.7)  # about the quartiles
+FAR = 20.0  # sds: a fringe that lies this far out, as an rms, is no normal's
+ENDLESS = 0.15  # a sum with this share in its fringe is still growing there
 
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """In standardised units, but `error` in sds. `step_error` is the part that the CDF has."""
+    """In standardised units, but `error` in sds. `cdf_error` is the part that the CDF has."""
 
     mean: Floats
     sd: Floats
     error: Floats
-    step_error: Floats
+    cdf_error: Floats
 
 
 def statistics(mean: Floats, variance: Floats | float = 0.0, width: float = 1.0) -> Floats:
@@ -33,16 +33,25 @@ def statistics(mean: Floats, variance: Floats | float = 0.0, width: float = 1.0)
     mean = np.clip(mean, -1e100, 1e100)
     square, blur = mean**2 + variance, np.sqrt(width**2 + variance)
     # Scaled so that a shift of the whole law changes a step by about as much.
-    slope = np.sqrt(2 * np.pi * (1 + width**2)) * np.exp(STEPS[1] ** 2 / (1 + width**2) / 2)
-    steps = [slope * special.ndtr((mean - step) / blur) for step in STEPS]
+    gain = np.sqrt(2 * np.pi * (1 + width**2)) * np.exp(STEPS[1] ** 2 / (1 + width**2) / 2)
+    steps = [gain * special.ndtr((mean - step) / blur) for step in STEPS]
     return np.stack([np.ones(mean.shape), mean, square, np.sqrt(square), *steps])
 
 
 class Sums:
-    def __init__(self, replicates: int, scalars: int, *, random: bool) -> None:
+    """`bound` gives an error from the replicates' deviations. The rest is as in `Rule`."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        replicates: int,
+        scalars: int,
+        bound: Callable[[Floats], Floats],
+        reaches_tails: bool = False,
+    ) -> None:
         self.parts = np.zeros((6, replicates, scalars))
         self.fringe = np.zeros((6, scalars))
-        self.random = random
+        self.settings, self.bound, self.reaches_tails = settings, bound, reaches_tails
 
     def add(self, found: Floats, weights: Floats, replicate: Indices, fringe: Floats) -> None:
         """`found` is `statistics`, shaped (statistic, node, scalar)."""
@@ -54,36 +63,38 @@ class Sums:
         self.parts += members @ found
         self.fringe += (weights * fringe) @ found
 
-    def moments(self) -> Moments:
-        totals = self.parts.sum(axis=1)
-        whole, fringe = totals / totals[0], self.fringe / totals[0]
+    def moments(self, unseen: Floats | float = 0.0) -> Moments:
+        """`unseen` is the mean of `statistics` over a tail that the nodes may have missed."""
+        totals, bound = self.parts.sum(axis=1), self.bound
+        whole, fringe = totals / totals[0], self.fringe / totals[0] + unseen
         # Each replicate's pull on each ratio of sums.
         pulls = (self.parts - whole[:, None] * self.parts[0]) / totals[0] * self.parts.shape[1]
         mean, square = whole[1], whole[2]
         sd = np.sqrt(np.maximum(square - mean**2, 0))
-        step_error = np.maximum(*(bound(pull, self.random) for pull in pulls[4:])) + 4 * fringe[0]
-        mean_error = bound(pulls[1], self.random) + fringe[3]
-        sd_error = (bound(pulls[2] - 2 * mean * pulls[1], self.random) + fringe[2]) / (2 * sd**2)
+        cdf_error = np.maximum(*(bound(pull) for pull in pulls[4:])) + 4 * fringe[0]
+        mean_error = bound(pulls[1]) + fringe[3]
+        sd_error = (bound(pulls[2] - 2 * mean * pulls[1]) + fringe[2]) / (2 * sd**2)
 
         def in_doubt(power: int, error: Floats) -> Booleans:
-            far = fringe[2] > 400 * fringe[0]
-            noisy = (error > limits.MAX_DERIVED_ERROR) & (error > 3 * step_error)
-            return np.asarray(far & (fringe[power] > TAIL_SHARE * whole[power]) | noisy)
+            far = fringe[2] > FAR**2 * fringe[0]
+            noisy = (error > self.settings.most_error) & (error > 3 * cdf_error)
+            return np.asarray(
+                far & (fringe[power] > self.settings.tail_share * whole[power]) | noisy
+            )
 
         no_sd = in_doubt(2, sd_error)
         mean_error /= np.where(no_sd | (sd == 0), 1, sd)
         no_mean = no_sd & in_doubt(3, mean_error)
         errors = [
-            step_error,
+            cdf_error,
             np.where(no_mean, 0, mean_error),
             np.where(no_sd | (sd == 0), 0, sd_error),
         ]
-        # Only a grid goes deep enough to show that a sum is still growing at its end.
-        endless = (fringe > 0.15 * whole) & (not self.random)
+        endless = (fringe > ENDLESS * whole) & self.reaches_tails
         one_sided = endless[3] & (np.abs(fringe[1]) > 0.999 * fringe[3])
         return Moments(
             np.where(no_mean, np.where(one_sided, np.copysign(np.inf, mean), np.nan), mean),
             np.where(no_sd, np.where(endless[2], np.inf, np.nan), sd),
             np.nan_to_num(np.max(errors, axis=0), nan=np.inf),
-            step_error,
+            cdf_error,
         )

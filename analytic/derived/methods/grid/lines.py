@@ -4,15 +4,18 @@ A sum over nodes of a step function converges slowly. Along one axis, the densit
 are interpolated finely instead, and what is left to sum across the lines is smooth.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from bayestwin.analytic.derived.lattice import Lattice
-from bayestwin.analytic.derived.problem import Indices
-from bayestwin.arrays import Floats
+from bayestwin.analytic.derived.marginals import tables
+from bayestwin.analytic.derived.methods.grid.lattice import Lattice
+from bayestwin.analytic.numerics.spline import Knots
+from bayestwin.arrays import Floats, Indices
 
+MOST_PIECES = 1_500_000
 OFFSETS = np.arange(-3, 5)  # the nodes that inform the cell between offsets 0 and 1
 
 
@@ -92,6 +95,25 @@ class Lines:
         return found
 
 
-def joined(sets: list[Pieces]) -> Pieces:
-    parts = zip(*((each.low, each.high, each.mass) for each in sets), strict=True)
-    return Pieces(*map(np.concatenate, parts))
+def of(lattice: Lattice, scalars: int) -> list[Lines]:
+    """Along each axis, cut as finely as is affordable for so many scalars."""
+    cuts = int(np.clip(MOST_PIECES / len(lattice.keys) / max(scalars / 4, 1), 8, 512))
+    return [Lines(lattice, axis, cuts) for axis in range(lattice.chart.size)]
+
+
+def tabulated(axes: list[Lines], values: Floats, error: float) -> tuple[float, Callable[[], Knots]]:
+    """A `rule.Tabulator`, along the axis on which `values` vary most. `error` is the least."""
+    along = max(axes, key=lambda each: each.change(np.arcsinh(values)))
+    # Even pieces are only second-order accurate.
+    own = 0.1 * (along.lattice.chart.step / along.cuts) ** 2
+    if len(axes) > 1:
+        cdfs = np.array([each.tails(np.linspace(-2, 2, 9))[0] for each in along.pieces(values)])
+        own += np.sqrt(2 * np.pi) * np.abs(cdfs - cdfs.mean(axis=0)).max()
+    error = max(float(own), error)
+    return error, partial(_tabulate, along, values, error)
+
+
+def _tabulate(along: Lines, values: Floats, error: float) -> Knots:
+    parts = zip(*((each.low, each.high, each.mass) for each in along.pieces(values)), strict=True)
+    pieces = Pieces(*map(np.concatenate, parts))
+    return tables.tabulated(lambda knots: pieces.tails(np.sinh(knots)), error, len(values))

@@ -1,4 +1,4 @@
-"""A proposal that is one smooth map of independent normals, which is where Sobol points do best.
+"""A triangular transport map of independent normals: Sobol points do best on one smooth map.
 
 Entry by entry, xⱼ = mⱼ(z) + sⱼ(z) gⱼ(zⱼ), where z are the normals of the entries before it. mⱼ is
 quadratic, which follows a curved ridge; log sⱼ is linear, which follows a funnel; and gⱼ is a
@@ -10,13 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from bayestwin.analytic.derived.problem import Indices
-from bayestwin.arrays import Floats
+from bayestwin.arrays import Floats, Indices
 
 SCORES = np.linspace(-7, 7, 701)
 FITTED = np.linspace(-3, 3, 25)  # the scores at which quantiles are fitted
-TAIL_GROWTH = 0.12  # of the log slope of g, per unit of score beyond the fitted ones
-INFLATION = 1.02
+TAIL_GROWTH = 0.12  # of the log derivative of g, per unit of score beyond the fitted ones
+INFLATION = 1.02  # a proposal a little too wide costs less than one a little too narrow
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +30,9 @@ class _Layer:
         return np.einsum("in,in->n", self.mean @ before, before), self.log_scale @ before
 
     def log_density(self, scores: Floats, log_scale: Floats) -> Floats:
-        slopes = np.log(np.diff(self.table) / (SCORES[1] - SCORES[0]) * np.sqrt(2 * np.pi))
+        rates = np.log(np.diff(self.table) / (SCORES[1] - SCORES[0]) * np.sqrt(2 * np.pi))
         cells = ((scores - SCORES[0]) / (SCORES[1] - SCORES[0])).astype(np.intp)
-        return np.asarray(-(scores**2) / 2 - log_scale - slopes.take(cells, mode="clip"))
+        return np.asarray(-(scores**2) / 2 - log_scale - rates.take(cells, mode="clip"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,15 +110,13 @@ def _quantiles(values: Floats, weights: Floats) -> Floats:
 
 
 def _table(values: Floats, weights: Floats) -> Floats:
-    """The quantile function, with a smooth log slope that never falls outwards in the tails."""
+    """The quantile function, with a smooth log derivative that does not fall in the tails."""
     quantiles, middles = _quantiles(values, weights), (FITTED[1:] + FITTED[:-1]) / 2
     logs = np.log(np.maximum(np.diff(quantiles) / np.diff(FITTED), 1e-3))
     curve = np.polynomial.Polynomial.fit(middles, logs, 4, w=np.exp(-(middles**2) / 5))
     between = (SCORES[1:] + SCORES[:-1]) / 2
     inside = np.clip(between, -2.6, 2.6)
     growth = np.maximum((curve(inside) - curve(inside / 2)) / 1.3, 0)
-    slopes = np.exp(
-        curve(inside) + (np.minimum(growth, 1) + TAIL_GROWTH) * np.abs(between - inside)
-    )
-    table = INFLATION * np.append(0, np.cumsum(slopes * np.diff(SCORES)))
+    rates = np.exp(curve(inside) + (np.minimum(growth, 1) + TAIL_GROWTH) * np.abs(between - inside))
+    table = INFLATION * np.append(0, np.cumsum(rates * np.diff(SCORES)))
     return np.asarray(table + np.mean((quantiles - np.interp(FITTED, SCORES, table))[8:17]))

@@ -1,4 +1,4 @@
-"""Integrate out entries that are Gaussian given the rest.
+"""Integrate out, exactly, the entries that are Gaussian given the rest.
 
 Their gradient is linear, so its differences give the precision matrix. Most large models have small
 groups that meet only through a few hubs, and then that matrix and its Cholesky factor are
@@ -6,24 +6,83 @@ groups that meet only through a few hubs, and then that matrix and its Cholesky 
     [D  C]     [L_D  0  ]     with D block diagonal, E = L_D⁻¹ C
     [Cᵀ A]     [Eᵀ   L_S]     and L_S L_Sᵀ = A − EᵀE.
 
-One difference then serves every group at once. A dense matrix is the case with no groups.
+One difference then serves every group at once (Curtis, Powell and Reid, 1974). A dense matrix
+is the case with no groups.
 """
 
 import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from scipy.linalg import lapack
 
-from bayestwin.analytic.derived import structure
-from bayestwin.analytic.derived.problem import Effort, Indices
-from bayestwin.analytic.derived.reduction import Reduction
-from bayestwin.arrays import Floats
+from bayestwin.analytic.derived import audit, structure
+from bayestwin.analytic.derived.answer import Answer, Integrate
+from bayestwin.analytic.derived.budget import Budget
+from bayestwin.analytic.derived.problem import Conditional, Problem
+from bayestwin.arrays import Booleans, Floats, Indices
 
+LARGEST_GROUP = 4
+NEWTON_STEPS = 6  # the first is exact but for rounding, which the others take out
+LEAST_GAIN = 1e-4  # they end when a step would gain less log density, which is then added
 STRIDE = 4096.0  # a long difference is as exact as a short one, and loses fewer digits
 WORST_PIVOT = 1e14  # a pivot this many times smaller than its diagonal entry is mostly rounding
 LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
+
+
+def rank(problem: Problem) -> float | None:
+    settings, count = problem.settings, len(problem.structure.gaussian)
+    most = settings.most_joint if count < settings.many_inner else settings.most_shared
+    fits = count and len(problem.continuous) - count <= most
+    return 1 if fits and not len(problem.inner) and problem.modes is None else None
+
+
+def answers(problem: Problem, rest: Integrate) -> Iterator[Answer]:
+    """One, whose audit holds the Gaussian against the true density, nearby and far out."""
+    answer = rest(problem := _reduced(problem))
+    problem.budget.begin("checking")
+    outer = answer.rule.typical(min(problem.affordable(64), len(answer.rule.points)))
+    audit.require_one_mode(problem, outer[::8], partial(_far, problem), partial(_above, problem))
+    yield answer.worse_by(audit.misfit(problem, outer))
+
+
+def _reduced(problem: Problem) -> Problem:
+    inner, linked = problem.structure.gaussian, problem.structure.linked
+    sizes = range(1, LARGEST_GROUP + 1)
+    arrows = (_arrow(*structure.separate(linked, inner, size)) for size in sizes)
+    arrow = min(arrows, key=lambda each: each.width + each.hubs)
+    directions, names = arrow.directions, problem.model.listed(inner)
+    given = " given the rest" if len(inner) < problem.model.dim else ""
+    return replace(
+        problem,
+        steps=(f"integrating {names} exactly, as Gaussian{given}",),
+        inner=inner,
+        condition=partial(_condition, problem.budget, inner, arrow, directions),
+        cost=len(directions) + 2,
+        size=3 * (len(directions) + 2) * problem.model.dim,
+        directions=directions,
+        if_no_mode=(
+            f"The posterior looks improper: wherever it was tried, the density of {names} is flat "
+            "along a ridge, or too nearly flat for floating point. A firmer prior would mend it."
+        ),
+    )
+
+
+def _far(problem: Problem, law: Conditional) -> Floats:
+    """From 2 to 1,000 sds out: half of them in every entry, and half in one or two."""
+    rng, size = problem.rng, len(problem.inner)
+    normals = rng.standard_normal((len(law.log_mass), audit.FAR_POINTS, size))
+    normals[:, ::2] *= rng.random(normals[:, ::2].shape) < 1.5 / size
+    return law.draw(normals * np.geomspace(2, 1000, audit.FAR_POINTS)[:, None])
+
+
+def _above(problem: Problem, outer: Floats, law: Conditional, inner: Floats) -> Booleans:
+    """Whether the true density stands above the Gaussian by more than rounding explains."""
+    logp, assumed = problem.budget.logp(problem.whole(outer, inner)), law.logpdf(inner)
+    slack = 0.1 + problem.settings.misfit * np.abs(assumed) + problem.settings.linear * np.abs(logp)
+    return np.full(inner.shape[-1], np.any(logp - law.log_mass[:, None] - assumed > slack))
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +143,9 @@ class GaussianGiven:
         blocks = blocks - (self.coupling @ hubs).reshape(blocks.shape)
         return self.arrow.gather(self.blocks.mT @ blocks, hubs)
 
-    def whitened(self, slopes: Floats) -> Floats:
-        """L⁻¹ times `slopes`."""
-        blocks, hubs = self.arrow.spread(slopes)
+    def whitened(self, grad: Floats) -> Floats:
+        """L⁻¹ times `grad`."""
+        blocks, hubs = self.arrow.spread(grad)
         blocks = self.blocks @ blocks
         return self.arrow.gather(blocks, self.core @ (hubs - self.coupling.mT @ _flat(blocks)))
 
@@ -109,24 +168,6 @@ class GaussianGiven:
         return np.asarray(self.log_peak[:, None] - np.sum(self.scores(inner) ** 2, axis=-1) / 2)
 
 
-def reduce(effort: Effort, found: structure.Structure) -> Reduction:
-    inner = found.gaussian
-    sizes = range(1, structure.LARGEST_GROUP + 1)
-    arrows = (_arrow(*structure.separate(found.linked, inner, size)) for size in sizes)
-    arrow = min(arrows, key=lambda each: each.width + each.hubs)
-    directions = arrow.directions
-    return Reduction(
-        effort,
-        found.bases[0],
-        inner,
-        "gaussian",
-        partial(_condition, effort, inner, arrow, directions),
-        cost=len(directions) + 2,
-        size=3 * (len(directions) + 2) * effort.integrand.dim,
-        directions=directions,
-    )
-
-
 def _arrow(hubs: Indices, groups: list[Indices]) -> Arrow:
     width = max(map(len, groups), default=1)
     slots = np.empty(len(hubs) + sum(map(len, groups)), np.intp)
@@ -137,29 +178,28 @@ def _arrow(hubs: Indices, groups: list[Indices]) -> Arrow:
 
 
 def _condition(
-    effort: Effort, inner: Indices, arrow: Arrow, directions: Floats, points: Floats
+    budget: Budget, inner: Indices, arrow: Arrow, directions: Floats, points: Floats
 ) -> GaussianGiven:
     stride = STRIDE * 2 ** np.ceil(np.log2(1 + np.abs(points[:, inner]).max()))
     moves = np.zeros((len(directions) + 1, points.shape[1]))
     moves[1:, inner] = stride * directions
-    heights, slopes = effort(points[:, None] + moves)
-    slopes = slopes[..., inner]
-    law = _factorised(arrow, (slopes[:, :1] - slopes[:, 1:]) / stride)
+    logp, grad = budget.logp_and_grad(points[:, None] + moves)
+    grad = grad[..., inner]
+    law = _factorised(arrow, (grad[:, :1] - grad[:, 1:]) / stride)
     points, log_mass = points.copy(), np.full(len(points), np.nan)
-    pull, waiting = law.whitened(slopes[:, :1]), np.ones(len(points), bool)
-    # Newton's step is exact but for rounding, which further steps take out.
-    for _ in range(6):
+    pull, waiting = law.whitened(grad[:, :1]), np.ones(len(points), bool)
+    for _ in range(NEWTON_STEPS):
         points[:, inner] += law.offsets(pull)[:, 0]
-        height, slope = effort(points[waiting])
+        top, left = budget.logp_and_grad(points[waiting])
         pull = np.zeros(pull.shape)
-        pull[waiting, 0] = slope[:, inner]
+        pull[waiting, 0] = left[:, inner]
         pull = law.whitened(pull)
         gain = np.sum(pull[waiting, 0] ** 2, axis=1) / 2
-        log_mass[waiting] = np.where(gain < 1e-4, height + gain, np.nan)
-        waiting[waiting] = gain >= 1e-4
+        log_mass[waiting] = np.where(gain < LEAST_GAIN, top + gain, np.nan)
+        waiting[waiting] = gain >= LEAST_GAIN
         if not waiting.any():
             break
-    log_mass = np.where(heights[:, 0] == -np.inf, -np.inf, log_mass - law.log_peak)
+    log_mass = np.where(logp[:, 0] == -np.inf, -np.inf, log_mass - law.log_peak)
     return replace(law, mean=points[:, inner] + law.offsets(pull)[:, 0], log_mass=log_mass)
 
 
@@ -193,7 +233,7 @@ def _inverse_factor(matrices: Floats, before: Floats) -> Floats:
 
 def _inverse(lower: Floats) -> Floats:
     size = lower.shape[-1]
-    if size > 24:
+    if size > 24:  # from here LAPACK on each is quicker than NumPy on all
         return np.stack([lapack.dtrtri(matrix, lower=True)[0] for matrix in lower])
     inverse = np.zeros(lower.shape)
     for row in range(size):  # forward substitution, on all the matrices at once

@@ -1,0 +1,121 @@
+"""Evaluates the density, counts the work, and says when to stop."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from bayestwin.analytic.derived.settings import Settings
+from bayestwin.arrays import Floats
+from bayestwin.errors import NoAnswerError, Remedy
+from bayestwin.model import Model
+
+type OnProgress = Callable[[str, int], None]  # the stage, and the count of evaluations so far
+
+CHUNK = 2_000_000  # numbers in one working array
+PAUSE = 0.05  # seconds, at least, for which the density runs between reports of progress
+
+
+class FinalRefusal(NoAnswerError):
+    """A refusal after which no other method may be tried."""
+
+
+@dataclass(eq=False)
+class Budget:
+    """The one door to the density while a model is solved.
+
+    Attributes:
+        hurried: whether `settings.seconds` cut some refinement short.
+        closed: whether the answer is finished. What is asked of it later has its own bounds.
+    """
+
+    model: Model
+    settings: Settings
+    progress: OnProgress | None = None
+    stage: str = ""
+    evaluations: int = 0
+    hurried: bool = False
+    closed: bool = False
+    _batch: int = 16
+    _began: float = field(default_factory=time.thread_time)
+
+    @cached_property
+    def _charge(self) -> int:
+        data = sum(np.size(each) for each in self.model.data.values())
+        return self.settings.overhead + 2 * self.model.dim + data
+
+    def evaluations_for(self, work: float) -> float:
+        return work / self._charge
+
+    def affords(self, more: float, error: float, since: int = 0) -> bool:
+        """Whether `more` evaluations may be spent on improving an answer that has this error.
+
+        Once it is usable, what was spent `since` that count of evaluations has a lower limit too.
+        """
+        settings, total = self.settings, self.evaluations + more
+        usable = error <= settings.most_error
+        if total > self.evaluations_for(settings.most_work):
+            return False
+        if usable and total - since > self.evaluations_for(settings.patient_work):
+            return False
+        # Half of the time is kept for the marginals and the audits.
+        if usable and self._seconds * (1 + more / self.evaluations) > settings.seconds / 2:
+            self.hurried = True
+        return not (usable and self.hurried)
+
+    def begin(self, stage: str) -> None:
+        self.stage = stage
+        self.report()
+
+    def report(self) -> None:
+        if self.closed:
+            return
+        if self.progress is not None:
+            self.progress(self.stage, self.evaluations)
+        # The marginals and the audits of a rule that took all the budget may take as much again.
+        if self.evaluations > 2 * self.evaluations_for(self.settings.most_work):
+            raise FinalRefusal(
+                f"This model is out of reach: after {self.evaluations:,} evaluations of its "
+                f"density, all that one of its size is allowed, the work was still at {self.stage}."
+            )
+        if self._seconds > self.settings.seconds:
+            raise FinalRefusal(
+                f"The time limit of {self.settings.seconds:g} s was reached while the work was "
+                f"still at {self.stage}. Allow more with ",
+                Remedy("seconds"),
+                ".",
+            )
+
+    def logp_and_grad(self, points: Floats) -> tuple[Floats, Floats]:
+        """At points shaped `(..., dim)`. The log density is NaN where it cannot be computed."""
+        rows = points.reshape(-1, points.shape[-1])
+        logp, grad, done = np.empty(len(rows)), np.empty(rows.shape), 0
+        while done < len(rows):
+            now, began = slice(done, done + self._batch), time.perf_counter()
+            logp[now], grad[now] = self.model.logp_and_grad(rows[now])
+            self.evaluations += len(logp[now])
+            if now.stop <= len(rows) and time.perf_counter() - began < PAUSE:
+                self._batch *= 2
+            done = now.stop
+            self.report()
+        logp[logp == np.inf] = np.nan
+        return logp.reshape(points.shape[:-1]), grad.reshape(points.shape)
+
+    def logp(self, points: Floats) -> Floats:
+        return self.logp_and_grad(points)[0]
+
+    def grad(self, points: Floats) -> Floats:
+        return self.logp_and_grad(points)[1]
+
+    @property
+    def _seconds(self) -> float:
+        """Processor time, which other programs on the machine do not change."""
+        return time.thread_time() - self._began
+
+
+def batches(count: int, size: float) -> list[slice]:
+    """Slices that cover `count` items, at most `size` (and at least one) at a time."""
+    step = max(int(size), 1)
+    return [slice(first, min(first + step, count)) for first in range(0, count, step)]

@@ -1,8 +1,9 @@
 """The model interface. Whatever derives or judges takes a `Model`, and knows no language."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,7 @@ class Model(ABC):
         obstacle: why this is no ordinary density with a gradient, as a sentence, if it is not: it
             has a point mass, say, or is itself random. Nothing is then derived from it.
         left_out: variables that draws may have and `layout` has not, each with the reason.
+        jax_logp: the log density of one point as a function that JAX can trace, if there is one.
     """
 
     layout: Layout
@@ -36,6 +38,7 @@ class Model(ABC):
     normalised: bool = False
     obstacle: str | None = None
     left_out: Mapping[str, str] = {}
+    jax_logp: Callable[[Any], Any] | None = None
 
     @abstractmethod
     def _logp_and_grad(self, rows: Floats, jacobian: bool) -> tuple[Floats, Floats]:
@@ -143,6 +146,11 @@ class Model(ABC):
             for variable, at in self.slices.items()
             for name in scalar_names(variable, self.layout.shapes[variable])[: at.stop - at.start]
         )
+
+    @cached_property
+    def entry_names(self) -> tuple[str, ...]:
+        """The language's own name for each entry, which may tell of a transform: `sigma_log__`."""
+        return self.coordinates
 
     def listed(self, entries: Sequence[int] | Indices) -> str:
         """Some entries of the vector, in words."""

@@ -8,7 +8,8 @@ import pymc as pm
 
 from bayestwin.arrays import Floats
 from bayestwin.errors import InputError
-from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel, of
+from bayestwin.model import Model
+from bayestwin.models.backends.pymc.model import PYTHON, of
 from bayestwin.optimise import MARGIN, Quadratic, climb
 
 FARTHEST = 0.01  # standard deviations from the peak, for a point to count as the mode
@@ -31,7 +32,7 @@ class Optimum:
     message: str
 
 
-def maximise(model: pm.Model | PyMCModel, seed: int = 0) -> Optimum:
+def maximise(model: pm.Model | Model, seed: int = 0) -> Optimum:
     """Find the mode in the variables as they are declared, as `pm.find_MAP` means it.
 
     Args:
@@ -64,7 +65,7 @@ def maximise(model: pm.Model | PyMCModel, seed: int = 0) -> Optimum:
     return Optimum(values, unknown, False, f"The optimiser did not converge: {reason}.")
 
 
-def _errors(density: PyMCModel, peak: Quadratic, values: Mapping[str, Floats]) -> dict[str, Floats]:
+def _errors(density: Model, peak: Quadratic, values: Mapping[str, Floats]) -> dict[str, Floats]:
     """How far each value moves within the peak's radius."""
     sides = density.constrain(peak.point + np.multiply.outer([1, -1], peak.radius * peak.axes.T))
     # The two sides match at an inner mode. At a boundary the shorter one leads to it.

@@ -8,7 +8,7 @@ from bayestwin.errors import InputError, Remedy
 from bayestwin.render.document import Code
 
 NAME = "code"
-SUMMARY = "print a catalogue model as a plain PyMC script, with its prior and data"
+SUMMARY = "print a catalogue model's PyMC source, as a script with its prior and data"
 MOST_CODE = 100_000  # characters in a script that lists its data
 
 
@@ -29,12 +29,12 @@ def run(arguments: argparse.Namespace) -> Outcome:
     import numpy as np
 
     from bayestwin.atomic import replacing
-    from bayestwin.models.backends.pymc import script
+    from bayestwin.models.source import script
 
-    found = script.of(case.model, data_file=arguments.save_data)
+    found = script(case.in_pymc().call, data_file=arguments.save_data)
     if len(found.text) > MOST_CODE:
         raise InputError("The data is too long to list. Add ", Remedy("save_data", "data.npz"), ".")
     if arguments.save_data:
         with replacing(arguments.save_data) as draft, draft.open("wb") as file:
-            np.savez(file, **found.arrays)  # type: ignore[arg-type]
+            np.savez(file, **found.arrays)
     return Outcome([Code(found.text)], {"code": found.text})

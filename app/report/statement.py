@@ -112,14 +112,14 @@ def of_case(case: Case[Any], *, list_data: bool = False) -> Statement:
 
 
 def _code(case: Case[Any], list_data: bool) -> str:
-    from bayestwin.models.backends.pymc import script
+    from bayestwin.models.source import script
 
     if list_data:
-        return script.of(case.model).text
+        return script(case.in_pymc().call).text
     return (
         f"# To make {DATA_FILE}, run `bayestwin code {case.twin.name} --save-data {DATA_FILE}`\n"
         "# with the same options for the data and the model.\n"
-        + script.of(case.model, data_file=DATA_FILE).text
+        + script(case.in_pymc().call, data_file=DATA_FILE).text
     )
 
 

@@ -18,7 +18,7 @@ from bayestwin.verdict import ALPHA, POWER, Verdict
 if TYPE_CHECKING:
     import pymc as pm
 
-    from bayestwin.models.backends.pymc.model import PyMCModel
+    from bayestwin.model import Model
     from bayestwin.models.maximise import Optimum
 
 EPSILON = np.finfo(float).eps
@@ -60,7 +60,7 @@ def compare_mle(estimate: Estimate, flat_model: "pm.Model") -> PointComparison:
     return replace(comparison, note=f"{estimate.note} {comparison.note}".strip())
 
 
-def compare_map(exact: Posterior, model: "pm.Model | PyMCModel") -> PointComparison:
+def compare_map(exact: Posterior, model: "pm.Model | Model") -> PointComparison:
     """A mode depends on the variable it is taken in, so this one follows the model's.
 
     Where that is one of the law's aliases, `exact.mode(alias)` gives the mode in it.
@@ -127,19 +127,19 @@ def compare_evidence(
     return result(Verdict.AGREE, tolerance)
 
 
-def _flattened(model: "pm.Model | PyMCModel") -> "PyMCModel":
+def _flattened(model: "pm.Model | Model") -> "Model":
     from bayestwin.models.backends.pymc.model import PYTHON, of  # PyMC takes a second to import
 
     return of(model, PYTHON)
 
 
-def _maximise(density: "PyMCModel", seed: int = 0) -> "Optimum":
+def _maximise(density: "Model", seed: int = 0) -> "Optimum":
     from bayestwin.models import maximise as optimise
 
     return optimise.maximise(density, seed)
 
 
-def _mismatch(variables: set[str], density: "PyMCModel") -> str:
+def _mismatch(variables: set[str], density: "Model") -> str:
     free = set(density.slices)
     if free == variables:
         return ""

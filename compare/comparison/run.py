@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pymc as pm
 
 from bayestwin import limits
 from bayestwin.analytic.law import Law, Posterior
-from bayestwin.compare.comparison import points, replication
+from bayestwin.compare.comparison import points
 from bayestwin.compare.comparison.outcomes import Comparison, Run
 from bayestwin.compare.comparison.points import PointComparison
 from bayestwin.compare.derivation import derive
@@ -21,8 +20,9 @@ from bayestwin.compare.draws.references.prepare import prepare
 from bayestwin.compare.model.check import check_model
 from bayestwin.draws import Draws
 from bayestwin.errors import NoAnswerError
+from bayestwin.model import Model
 from bayestwin.models import samplers
-from bayestwin.models.backends.pymc.model import PyMCModel, of
+from bayestwin.models.backends import as_model
 from bayestwin.sources import as_draws
 from bayestwin.verdict import ALPHA, RESOLUTION, Verdict
 
@@ -48,7 +48,7 @@ class Prediction:
 
 
 def compare(
-    model: pm.Model | PyMCModel,
+    model: Any,
     exact: Posterior | None = None,
     *,
     prediction: Prediction | None = None,
@@ -60,13 +60,14 @@ def compare(
     chains: int | None = None,
     max_draws: int | None = None,
     evidence: bool = False,
+    shortcut: bool = False,
     labels: Mapping[str, str] | None = None,
     progress: OnStage = lambda stage, fraction: None,
 ) -> Comparison:
     """Compare the densities, sample the model, and judge its draws and its mode.
 
     Args:
-        model: any PyMC model, with the variables of `exact`.
+        model: any model, with the variables of `exact`.
         exact: a posterior from `analytic`. By default it is derived from the model itself, and
             the predictive is then that of the model's observed variables.
         prediction: a predictive to check as well.
@@ -77,6 +78,7 @@ def compare(
         draws, chains: of the first run; by default the sampler's own.
         max_draws: an inconclusive run is repeated with up to this many draws per chain.
         evidence: also estimate the log evidence by SMC.
+        shortcut: if no sampler is named, hand nutpie the density that is compiled already.
         labels: words for scalars that have no label of their own.
         progress: called with the stage, and the fraction of it done.
 
@@ -84,6 +86,7 @@ def compare(
         A `Comparison`, with a `verdict`, a `culprit`, and each check's own report.
 
     Example:
+        >>> import pymc as pm
         >>> from bayestwin import priors
         >>> from bayestwin.analytic import coin
         >>> with pm.Model() as model:
@@ -92,7 +95,8 @@ def compare(
         'models'
     """
     seeds = np.random.default_rng(secrets.randbits(63) if seed is None else seed)
-    density, named = of(model), None if sampler is None else samplers.find(sampler)
+    density = as_model(model)
+    named = None if sampler is None else samplers.find(sampler).for_model(density)
     reference: Any
     if exact is None:
         reference, exact, own, notes = _derived(density, seeds, progress)
@@ -104,7 +108,7 @@ def compare(
             reference = ExactReference(exact, words=labels)
         model_report = None if exact.error else check_model(density, exact)
         mode = PointComparison("MAP") if exact.error else points.compare_map(exact, density)
-    chosen, reason = (named, "") if named else samplers.suited(density)
+    chosen, reason = (named, "") if named else samplers.suited(density, shortcut=shortcut)
     progress("compiling", 0.0)
     prepared, chains = chosen.prepare(density), chains or chosen.chains
 
@@ -144,7 +148,12 @@ def compare(
     estimates = run.draws.log_evidence
     if exact is None:
         return found
-    if evidence and estimates is None and exact.log_evidence is not None:
+    if (
+        evidence
+        and estimates is None
+        and hasattr(density, "pymc")
+        and exact.log_evidence is not None
+    ):
         progress("estimating the evidence", 0.0)
         estimates = _smc_evidence(density, int(seeds.integers(2**31)))
     if estimates is None and not evidence:
@@ -157,7 +166,7 @@ def compare(
 
 
 def _derived(
-    density: PyMCModel, seeds: np.random.Generator, progress: OnStage
+    density: Model, seeds: np.random.Generator, progress: OnStage
 ) -> tuple[Any, Posterior | None, Prediction | None, tuple[str, ...]]:
     """The reference, the exact answer and the predictive that a model gives by itself."""
 
@@ -169,6 +178,10 @@ def _derived(
     except NoAnswerError as refusal:
         return NoReference(density, str(refusal)), None, None, ()
     reference = prepare(exact)
+    if not hasattr(density, "pymc"):
+        return reference, exact, None, ("The predictive is checked only for a PyMC model.",)
+    from bayestwin.compare.comparison import replication
+
     progress("simulating the predictive", 0.0)
     try:
         again = replication.of(density.pymc, exact, seeds)
@@ -205,7 +218,7 @@ def _judge(
     return Run(draws, posterior, future, report)
 
 
-def _smc_evidence(density: PyMCModel, seed: int) -> Any:
+def _smc_evidence(density: Model, seed: int) -> Any:
     smc = samplers.find("smc")
     trace = smc.prepare(density).sample(draws=smc.draws, chains=smc.chains, seed=seed)
     return as_draws(trace).log_evidence

@@ -13,6 +13,8 @@ from bayestwin.errors import NoAnswerError
 from bayestwin.models import forecast
 from bayestwin.verdict import Verdict
 
+MUCH_DATA = 20_000  # rows, beyond which nutpie's own compilation pays, by using every core
+
 
 def compare_case(case: Case[Any], **options: Any) -> Comparison:
     """`compare` for a twin, with its predictive and its MLE. The options are those of `compare`."""
@@ -22,6 +24,7 @@ def compare_case(case: Case[Any], **options: Any) -> Comparison:
         lambda draws, generator: forecast.draw(side.model, side.predictive(), draws, generator),
     )
     labels = case.twin.labels(case.data)
+    options.setdefault("shortcut", case.data.rows <= MUCH_DATA)
     found = compare(side.model, case.exact(), prediction=prediction, labels=labels, **options)
     return replace(found, mle=_mle(case))
 

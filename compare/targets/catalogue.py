@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from bayestwin.compare.targets.target import Target
 from bayestwin.errors import InputError
+from bayestwin.model import Model
+from bayestwin.models.backends import as_model
 
 if TYPE_CHECKING:
     from bayestwin.analytic.law import Posterior
     from bayestwin.compare.targets.problems import TargetProblem
-    from bayestwin.models.backends.pymc.model import PyMCModel
 
 
 def _ready(name: str, dim: int, problem: str, strains: str) -> Target:
@@ -22,10 +23,10 @@ def _ready(name: str, dim: int, problem: str, strains: str) -> Target:
         found: TargetProblem = getattr(problems, problem)()
         return found
 
-    def solve(density: "PyMCModel") -> "Posterior":
+    def solve(density: Model) -> "Posterior":
         return closed_form() if (closed_form := built().closed_form) else _derived(density)
 
-    return Target(name, dim, strains, lambda: _flattened(built().model), solve)
+    return Target(name, dim, strains, lambda: as_model(built().model), solve)
 
 
 ALL = (
@@ -64,10 +65,10 @@ def find(name: str) -> Target:
 
 
 def from_model(model: Any, name: str = "the model", *, strains: str = "") -> Target:
-    """Make a target of any PyMC model that `derive` solves.
+    """Make a target of any model that `derive` solves.
 
     Args:
-        model: its free variables must be continuous. Do not change its data afterwards.
+        model: its free variables must be continuous.
         name, strains: what a report calls it, and what is hard about it.
 
     Returns:
@@ -83,24 +84,14 @@ def from_model(model: Any, name: str = "the model", *, strains: str = "") -> Tar
         >>> from_model(model).coordinates
         ('mu',)
     """
-    import pymc as pm
-
-    if not isinstance(model, pm.Model):
-        raise InputError(f"A target is made from a pm.Model, not {type(model).__name__}.")
-    density = _flattened(model)
+    density = as_model(model)
     if density.discrete.any():
         raise InputError("A target has a gradient, so its free variables must all be continuous.")
     exact = _derived(density)
     return Target(name, density.dim, strains, lambda: density, lambda density: exact)
 
 
-def _flattened(model: Any) -> "PyMCModel":
-    from bayestwin.models.backends.pymc.model import of
-
-    return of(model)
-
-
-def _derived(density: "PyMCModel") -> "Posterior":
+def _derived(density: Model) -> "Posterior":
     from bayestwin.compare.derivation import derive
 
     return derive(density)

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayestwin import limits, validate
-from bayestwin.arrays import Floats, Seed, scalar_names
+from bayestwin.arrays import Floats, Seed
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError, NoAnswerError
+from bayestwin.model import Model
 
 if TYPE_CHECKING:
     from bayestwin.analytic.law import Posterior
     from bayestwin.compare.draws.report import Report
-    from bayestwin.models.backends.pymc.model import PyMCModel
 
 MOST_STARTS = 100  # tries at a point where the density is finite
 
@@ -26,9 +26,9 @@ MOST_STARTS = 100  # tries at a point where the density is finite
 class Target:
     """A density of one unconstrained float64 vector x. Nothing is built until it is first used.
 
-    x holds the model's free variables as PyMC transforms them, and is not whitened. Every function
-    of x takes one point, shaped `(dim,)`, or many, shaped `(..., dim)`. Given a JAX array, as
-    inside `jax.jit` or `jax.grad`, the density and its gradient are computed by JAX.
+    x holds the model's free variables as its language transforms them, and is not whitened. Every
+    function of x takes one point, shaped `(dim,)`, or many, shaped `(..., dim)`. Given a JAX array,
+    as inside `jax.jit` or `jax.grad`, the density and its gradient are computed by JAX.
 
     Attributes:
         strains: what is hard about it.
@@ -46,8 +46,8 @@ class Target:
     name: str
     dim: int
     strains: str
-    _flatten: Callable[[], "PyMCModel"] = field(repr=False)
-    _solve: Callable[["PyMCModel"], "Posterior"] = field(repr=False)
+    _flatten: Callable[[], Model] = field(repr=False)
+    _solve: Callable[[Model], "Posterior"] = field(repr=False)
 
     @cached_property
     def exact(self) -> "Posterior":
@@ -56,18 +56,13 @@ class Target:
 
     @property
     def model(self) -> Any:
-        """The PyMC model that the density comes from."""
-        return self._density.pymc
+        """The model that the density comes from: PyMC's own, for every ready target."""
+        return getattr(self._density, "pymc", self._density)
 
-    @cached_property
+    @property
     def coordinates(self) -> tuple[str, ...]:
-        """PyMC's name for each entry of x, such as `sigma2_log__` or `beta[1]`."""
-        sizes = (place.stop - place.start for place in self._density.slices.values())
-        return tuple(
-            name
-            for value, size in zip(self.model.value_vars, sizes, strict=True)
-            for name in scalar_names(value.name, (size,) * bool(value.ndim))
-        )
+        """The model's name for each entry of x, such as `sigma2_log__` or `beta[1]`."""
+        return self._density.entry_names
 
     def logp(self, x: ArrayLike) -> Any:
         """The log density at `x`, up to a constant, with the transforms' Jacobians in it."""
@@ -86,13 +81,11 @@ class Target:
             value, pull_back = jax.vjp(self._traced, self._checked(x))
             return value, pull_back(jax.numpy.ones_like(value))[0]
         points = self._checked(np.asarray(x, float))
-        values, slopes = self._compiled(points.reshape(-1, self.dim))
-        if points.ndim == 1:
-            return float(values[0]), slopes[0]
-        return values.reshape(points.shape[:-1]), slopes.reshape(points.shape)
+        logp, grad = self._density.logp_and_grad(points)
+        return float(logp) if points.ndim == 1 else logp, grad
 
     def start(self, seed: Seed = None, chains: int | None = None) -> Floats:
-        """Where PyMC would start: within ±1 of its initial point, and knowing nothing of the truth.
+        """Within ±1 of the model's initial point, as PyMC starts: it knows nothing of the truth.
 
         It is shaped `(dim,)`, or `(chains, dim)` if `chains` is given.
         """
@@ -102,10 +95,10 @@ class Target:
         bad = np.ones(count, bool)
         for _ in range(MOST_STARTS):
             points[bad] = self._density.start + rng.uniform(-1, 1, (bad.sum(), self.dim))
-            bad = ~np.isfinite(self._uncompiled(points)[0])
+            bad = ~np.isfinite(self._density.logp(points))
             if not bad.any():
                 return points[0] if chains is None else points
-        raise NoAnswerError(f"The density of {self.name} is not finite near PyMC's initial point.")
+        raise NoAnswerError(f"The density of {self.name} is not finite near its initial point.")
 
     def sample(self, n: int, seed: Seed = None) -> Floats:
         """`n` independent exact draws of x, shaped `(n, dim)`."""
@@ -146,25 +139,34 @@ class Target:
         return x
 
     @cached_property
-    def _density(self) -> "PyMCModel":
+    def _density(self) -> Model:
         return self._flatten()
 
     @cached_property
-    def _compiled(self) -> Callable[[Floats], tuple[Floats, Floats]]:
-        from bayestwin.models.backends.pymc import frozen
-
-        return frozen.by_numba(self._density)
-
-    @cached_property
-    def _uncompiled(self) -> Callable[[Floats], list[Floats]]:
-        """For a start, which a sampler on JAX should not wait for Numba to give."""
-        return self._density.batched([self._density.logp_graph])
-
-    @cached_property
     def _traced(self) -> Callable[[Any], Any]:
-        from bayestwin.models.backends.pymc import frozen
+        one = self._density.jax_logp or _called_back(self._density)
+        many: Callable[[Any], Any] = sys.modules["jax"].numpy.vectorize(one, signature="(d)->()")
+        return many
 
-        return frozen.by_jax(self._density)
+
+def _called_back(model: Model) -> Any:
+    """A density that JAX cannot trace, as a function that it can still differentiate once."""
+    jax = sys.modules["jax"]
+
+    def both(x: Any) -> Any:
+        def on_the_host(points: Any) -> tuple[Any, ...]:
+            return tuple(each.astype(x.dtype) for each in model.logp_and_grad(np.asarray(points)))
+
+        shapes = jax.ShapeDtypeStruct((), x.dtype), jax.ShapeDtypeStruct(x.shape, x.dtype)
+        return jax.pure_callback(on_the_host, shapes, x, vmap_method="expand_dims")
+
+    def derivative(primals: Any, tangents: Any) -> tuple[Any, Any]:
+        value, grad = both(primals[0])
+        return value, grad @ tangents[0]
+
+    logp: Any = jax.custom_jvp(lambda x: both(x)[0])
+    logp.defjvp(derivative)
+    return logp
 
 
 def _is_jax(x: Any) -> bool:

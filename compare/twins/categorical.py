@@ -1,5 +1,6 @@
 """The die's twin."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -52,8 +53,8 @@ def _in_pymc(case: Case[priors.Dirichlet]) -> InPyMC:
     from bayestwin.models import categorical
 
     y, categories = case.data.columns["y"], _categories(case)
-    model = categorical.model(y, prior=case.prior, categories=categories)
-    return InPyMC(model, lambda: categorical.predictive(model, _trials(case)))
+    call = partial(categorical.model, y, prior=case.prior, categories=categories)
+    return InPyMC(call, lambda model: categorical.predictive(model, _trials(case)))
 
 
 def _example() -> Case[priors.Dirichlet]:

@@ -1,5 +1,6 @@
 """The coin's twin."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -76,10 +77,10 @@ def _closed_form(case: Case[_Prior]) -> ClosedForm:
 def _in_pymc(case: Case[_Prior]) -> InPyMC:
     from bayestwin.models import coin
 
-    model = coin.model(
-        case.data.columns["y"], prior=case.prior, trials=case.data.columns.get("out-of")
+    call = partial(
+        coin.model, case.data.columns["y"], prior=case.prior, trials=case.data.columns.get("out-of")
     )
-    return InPyMC(model, lambda: coin.predictive(model, trials(case)))
+    return InPyMC(call, lambda model: coin.predictive(model, trials(case)))
 
 
 def _simulate(generator: np.random.Generator) -> Case[_Prior]:

@@ -1,5 +1,6 @@
 """The twin for several coins compared."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -80,8 +81,8 @@ def _closed_form(case: Case[priors.Beta]) -> ClosedForm:
 def _in_pymc(case: Case[priors.Beta]) -> InPyMC:
     from bayestwin.models import coins
 
-    model = coins.model(case.data.columns["y"], prior=case.prior, **_arguments(case.data))
-    return InPyMC(model, lambda: coins.predictive(model, _trials(case)))
+    call = partial(coins.model, case.data.columns["y"], prior=case.prior, **_arguments(case.data))
+    return InPyMC(call, lambda model: coins.predictive(model, _trials(case)))
 
 
 def _consequences(case: Case[priors.Beta]) -> list[Consequence]:

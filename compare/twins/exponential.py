@@ -1,5 +1,7 @@
 """The twin for waiting times."""
 
+from functools import partial
+
 import numpy as np
 
 from bayestwin import priors
@@ -27,8 +29,8 @@ def _closed_form(case: Case[_Prior]) -> ClosedForm:
 def _in_pymc(case: Case[_Prior]) -> InPyMC:
     from bayestwin.models import exponential
 
-    model = exponential.model(case.data.columns["y"], prior=case.prior)
-    return InPyMC(model, lambda: exponential.predictive(model))
+    call = partial(exponential.model, case.data.columns["y"], prior=case.prior)
+    return InPyMC(call, exponential.predictive)
 
 
 def _example() -> Case[_Prior]:

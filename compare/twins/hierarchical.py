@@ -1,5 +1,7 @@
 """The hierarchical twins: one posterior, and its two usual forms in PyMC."""
 
+from functools import partial
+
 import numpy as np
 
 from bayestwin import priors
@@ -40,8 +42,8 @@ def _in_pymc(case: Case[_Prior]) -> InPyMC:
     from bayestwin.models import hierarchical
 
     y, se = case.data.columns["y"], case.data.columns["se"]
-    model = hierarchical.model(y, se, prior=case.prior, centred=case.twin is CENTRED)
-    return InPyMC(model, lambda: hierarchical.predictive(model, _new_se(case)))
+    call = partial(hierarchical.model, y, se, prior=case.prior, centred=case.twin is CENTRED)
+    return InPyMC(call, lambda model: hierarchical.predictive(model, _new_se(case)))
 
 
 def _example(twin: Twin[_Prior]) -> Case[_Prior]:

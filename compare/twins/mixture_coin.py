@@ -1,5 +1,7 @@
 """The twin for a coin that is thought to be biased, one way or the other."""
 
+from functools import partial
+
 import numpy as np
 
 from bayestwin import priors
@@ -23,8 +25,8 @@ def _closed_form(case: Case[priors.BetaMixture]) -> ClosedForm:
 def _in_pymc(case: Case[priors.BetaMixture]) -> InPyMC:
     from bayestwin.models import mixture_coin
 
-    model = mixture_coin.model(case.data.columns["y"], prior=case.prior)
-    return InPyMC(model, lambda: mixture_coin.predictive(model, coin.trials(case)))
+    call = partial(mixture_coin.model, case.data.columns["y"], prior=case.prior)
+    return InPyMC(call, lambda model: mixture_coin.predictive(model, coin.trials(case)))
 
 
 def _simulate(generator: np.random.Generator) -> Case[priors.BetaMixture]:

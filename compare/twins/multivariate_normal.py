@@ -1,5 +1,7 @@
 """The multivariate normal's twin."""
 
+from functools import partial
+
 import numpy as np
 
 from bayestwin import priors
@@ -29,8 +31,8 @@ def _closed_form(case: Case[_Prior]) -> ClosedForm:
 def _in_pymc(case: Case[_Prior]) -> InPyMC:
     from bayestwin.models import multivariate_normal
 
-    model = multivariate_normal.model(case.data.table("y"), prior=case.prior)
-    return InPyMC(model, lambda: multivariate_normal.predictive(model))
+    call = partial(multivariate_normal.model, case.data.table("y"), prior=case.prior)
+    return InPyMC(call, multivariate_normal.predictive)
 
 
 def _simulate(generator: np.random.Generator) -> Case[_Prior]:

@@ -1,5 +1,6 @@
 """The normal model's twin."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -82,8 +83,8 @@ def _in_pymc(case: Case[NoisePrior]) -> InPyMC:
     from bayestwin.models import normal
 
     y, sigma, mu = case.data.columns["y"], known_noise(case), case.options.get("mu")
-    model = normal.model(y, prior=case.prior, sigma=sigma, mu=mu)
-    return InPyMC(model, lambda: normal.predictive(model, new_error_bar(case)))
+    call = partial(normal.model, y, prior=case.prior, sigma=sigma, mu=mu)
+    return InPyMC(call, lambda model: normal.predictive(model, new_error_bar(case)))
 
 
 def _example() -> Case[NoisePrior]:

@@ -1,5 +1,7 @@
 """The twin for counts."""
 
+from functools import partial
+
 import numpy as np
 
 from bayestwin import priors
@@ -44,8 +46,8 @@ def _in_pymc(case: Case[_Prior]) -> InPyMC:
     from bayestwin.models import poisson
 
     y, exposure = case.data.columns["y"], case.data.columns.get("exposure")
-    model = poisson.model(y, prior=case.prior, exposure=exposure)
-    return InPyMC(model, lambda: poisson.predictive(model, _new_exposure(case)))
+    call = partial(poisson.model, y, prior=case.prior, exposure=exposure)
+    return InPyMC(call, lambda model: poisson.predictive(model, _new_exposure(case)))
 
 
 def _example() -> Case[_Prior]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -80,8 +81,8 @@ def _in_pymc(case: Case[NoisePrior]) -> InPyMC:
     from bayestwin.models import regression
 
     X, y, sigma, intercept = _arguments(case)
-    model = regression.model(X, y, prior=case.prior, sigma=sigma, intercept=intercept)
-    return InPyMC(model, lambda: regression.predictive(model, *_new_rows(case)))
+    call = partial(regression.model, X, y, prior=case.prior, sigma=sigma, intercept=intercept)
+    return InPyMC(call, lambda model: regression.predictive(model, *_new_rows(case)))
 
 
 def _example() -> Case[NoisePrior]:

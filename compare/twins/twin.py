@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -127,10 +127,18 @@ class ClosedForm:
 
 @dataclass(frozen=True, eq=False)
 class InPyMC:
-    """The PyMC side of a case. `predictive` gives the `.dist` of what is predicted."""
+    """The PyMC side of a case: the twin with its arguments, and what it predicts of a model."""
 
-    model: "pm.Model"
-    predictive: Callable[[], Any]
+    call: partial["pm.Model"]
+    predict: Callable[["pm.Model"], Any]
+
+    @cached_property
+    def model(self) -> "pm.Model":
+        return self.call()
+
+    def predictive(self) -> Any:
+        """The `.dist` of what is predicted."""
+        return self.predict(self.model)
 
 
 @dataclass(frozen=True, eq=False)

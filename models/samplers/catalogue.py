@@ -1,23 +1,28 @@
 """The samplers that exist, described without importing any of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib.util import find_spec
 from types import MappingProxyType
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from bayestwin.errors import InputError
+from bayestwin.model import Model
+from bayestwin.models.backends import as_model
 from bayestwin.models.samplers import custom
-from bayestwin.models.samplers.prepared import Compile, Engine, Prepared
+from bayestwin.models.samplers.prepared import (
+    Compile,
+    Engine,
+    Prepared,
+    discrete_variables,
+    quietly,
+)
 
-if TYPE_CHECKING:
-    import pymc as pm
-
-    from bayestwin.models.backends.pymc.model import PyMCModel
-
+ADAPTATIONS = {"nutpie": "diag", "nutpie-low-rank": "low_rank"}
+COMPILED = "nutpie.compile_pymc_model(model)"
 
 # Beyond these, NUTS at its defaults needs many times its usual run, or never arrives.
 NARROWEST_RIDGE = 0.01  # the least eigenvalue of the posterior's correlation matrix
@@ -27,10 +32,10 @@ WIDEST = 1e4  # a posterior sd, where PyMC's start is scattered by 1
 
 @dataclass(frozen=True)
 class Sampler:
-    """One way to draw from a PyMC model.
+    """One way to draw from a model.
 
     Attributes:
-        call: what a PyMC user would write to run it.
+        call: what it runs, as a user would write it.
         approximate: its error does not vanish as the draws grow.
         extra: the optional extra of bayestwin that it needs.
         draws: the call's own default, for each chain.
@@ -50,37 +55,53 @@ class Sampler:
     def installed(self) -> bool:
         return self.extra is None or find_spec(self.name) is not None
 
-    def prepare(self, model: "pm.Model | PyMCModel", *, refits: bool = False) -> Prepared:
+    def for_model(self, model: Model) -> "Sampler":
+        """This sampler as it runs on `model`, which for a model outside PyMC is on its density."""
+        if hasattr(model, "pymc") or self.name == "nutpie-laplace":
+            return self
+        if self.name not in ADAPTATIONS:
+            raise InputError(
+                f"The sampler {self.name} needs a PyMC model. For this one, choose from "
+                f"{', '.join(ADAPTATIONS)} and nutpie-laplace."
+            )
+        return _on_the_density(self)
+
+    def prepare(self, model: Any, *, refits: bool = False) -> Prepared:
         """Get ready to draw from `model`.
 
         Args:
-            model: any PyMC model.
-            refits: many runs will follow, on this model or through `with_data`, so a slower
-                compilation that makes each of them quicker is worth it.
+            model: a PyMC model. The nutpie samplers also take any other.
+            refits: `with_data` will follow, so note what it needs to reuse the compilation.
 
         Returns:
             An object whose `sample` draws, as its example shows.
         """
         _require_installed(self)
-        return Prepared.of(model, self.compile, refits)
+        with quietly():
+            density = as_model(model)
+        return Prepared.of(density, self.for_model(density).compile, refits)
+
+
+def _on_the_density(sampler: Sampler) -> Sampler:
+    call = sampler.call.replace(COMPILED, "density")
+    return replace(
+        sampler,
+        call=f"{call}, with bayestwin's own log density and starts within ±1 of the model's",
+        compile=partial(_nutpie, "on_the_density", ADAPTATIONS[sampler.name]),
+    )
 
 
 # Each of these imports its library only when a model is prepared.
 
 
-def _nutpie(adaptation: str, density: "PyMCModel", refits: bool) -> Engine:
+def _nutpie(route: str, *arguments: Any) -> Engine:
     from bayestwin.models.samplers import nutpie_nuts
 
-    return nutpie_nuts.nuts(adaptation, density, refits)
+    engine: Engine = getattr(nutpie_nuts, route)(*arguments)
+    return engine
 
 
-def _laplace(density: "PyMCModel", refits: bool) -> Engine:
-    from bayestwin.models.samplers import nutpie_nuts
-
-    return nutpie_nuts.from_the_peak(density)
-
-
-def _pymc(method: str, density: "PyMCModel", refits: bool) -> Engine:
+def _pymc(method: str, density: Any, refits: bool) -> Engine:
     from bayestwin.models.samplers import pymc_calls
 
     return pymc_calls.engine(method, density)
@@ -90,20 +111,20 @@ _ALL = (
     Sampler(
         "nutpie",
         "NUTS in Rust, which is PyMC's default",
-        "nutpie.sample(model)",
-        partial(_nutpie, "diag"),
+        f"nutpie.sample({COMPILED})",
+        partial(_nutpie, "on_the_model", "diag"),
     ),
     Sampler(
         "nutpie-low-rank",
         "The same, adapting to correlations too",
-        'nutpie.sample(model, adaptation="low_rank")',
-        partial(_nutpie, "low_rank"),
+        f'nutpie.sample({COMPILED}, adaptation="low_rank")',
+        partial(_nutpie, "on_the_model", "low_rank"),
     ),
     Sampler(
         "nutpie-laplace",
         "The same, started at the density's peak and scaled by its curvature",
-        "nutpie.sample(model), in the coordinates of the Laplace approximation at the peak",
-        _laplace,
+        "nutpie.sample(density), with bayestwin's own log density, whitened at its peak",
+        partial(_nutpie, "from_the_peak"),
     ),
     Sampler("pymc", "PyMC's own NUTS", 'pm.sample(nuts_sampler="pymc")', partial(_pymc, "pymc")),
     *(
@@ -150,23 +171,28 @@ _ALL = (
 SAMPLERS: Mapping[str, Sampler] = MappingProxyType({sampler.name: sampler for sampler in _ALL})
 
 
-def suited(density: "PyMCModel") -> tuple[Sampler, str]:
+def suited(density: Model, *, shortcut: bool = False) -> tuple[Sampler, str]:
     """The sampler to run if none is named, and the reason if that is not PyMC's default.
 
-    The choice rests on the model's density alone, and is made before anything is drawn.
+    The choice rests on the model's density alone, and is made before anything is drawn. With
+    `shortcut`, nutpie is handed that density and compiles nothing, and its `call` says so.
     """
     from bayestwin.optimise import laplace
 
-    if density.pymc.discrete_value_vars:
+    plain = SAMPLERS["nutpie"]
+    plain = _on_the_density(plain) if shortcut else plain.for_model(density)
+    if discrete_variables(density):
+        if not hasattr(density, "pymc"):
+            return plain, ""  # which refuses them by name
         return SAMPLERS["pymc"], "the model has discrete variables"
     if (peak := laplace(density)) is None:
-        return SAMPLERS["nutpie"], ""
+        return plain, ""
     sds = np.linalg.norm(peak.axes, axis=1)
     if np.linalg.svdvals(peak.axes / sds[:, None])[-1] ** 2 < NARROWEST_RIDGE:
         return SAMPLERS["nutpie-laplace"], "the density is a narrow ridge"
     if np.any((np.abs(peak.point - density.start) + 1 > FARTHEST_START * sds) | (sds > WIDEST)):
         return SAMPLERS["nutpie-laplace"], "the density is far from PyMC's start, in place or scale"
-    return SAMPLERS["nutpie"], ""
+    return plain, ""
 
 
 def find(name: str) -> Sampler:

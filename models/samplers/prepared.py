@@ -7,21 +7,21 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayestwin import limits, validate
 from bayestwin.errors import InputError
+from bayestwin.model import Model
+from bayestwin.models.backends import as_model
+from bayestwin.models.backends.pymc.private import compiling
 
 if TYPE_CHECKING:
-    import pymc as pm
     from xarray import DataTree
 
-    from bayestwin.models.backends.pymc.model import PyMCModel
-
 type OnFraction = Callable[[float], object]
-type Compile = Callable[["PyMCModel", bool], "Engine"]  # the second argument is `refits`
+type Compile = Callable[[Any, bool], "Engine"]  # the second argument is `refits`
 
 # Compiled functions and the warning filters are shared between threads.
 _ONE_AT_A_TIME = threading.RLock()
@@ -35,7 +35,7 @@ class Request:
     chains: int
     seed: int
     cores: int | None
-    progress: OnFraction
+    progress: OnFraction = lambda fraction: None
 
 
 @dataclass(frozen=True)
@@ -47,32 +47,31 @@ class Engine:
         serves: whether `run` can take this other model, with no new compilation.
     """
 
-    run: Callable[["pm.Model", Request], "DataTree"]
-    serves: Callable[["pm.Model"], bool] = lambda model: False
+    run: Callable[[Any, Request], "DataTree"]
+    serves: Callable[[Any], bool] = lambda model: False
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
     """A sampler that is ready to draw from `model`. It comes from `Sampler.prepare`."""
 
-    model: "pm.Model"
+    model: Any
     _compile: Compile
     _engine: Engine
     _dim: int
 
     @classmethod
-    def of(cls, model: "pm.Model | PyMCModel", compile: Compile, refits: bool) -> "Prepared":
-        from bayestwin.models.backends.pymc.model import of
-
+    def of(cls, density: Model, compile: Compile, refits: bool) -> "Prepared":
         with _ONE_AT_A_TIME, quietly():
-            density = of(model)
-            return cls(density.pymc, compile, compile(density, refits), density.dim)
+            engine = compile(density, refits)
+        return cls(getattr(density, "pymc", density), compile, engine, density.dim)
 
-    def with_data(self, sibling: "pm.Model") -> "Prepared":
+    def with_data(self, sibling: Any) -> "Prepared":
         """The same sampler for `sibling`. nutpie compiles once for all that differ in `pm.Data`."""
         if self._engine.serves(sibling):
             return replace(self, model=sibling)
-        return Prepared.of(sibling, self._compile, refits=True)
+        with quietly():
+            return Prepared.of(as_model(sibling), self._compile, refits=True)
 
     def sample(
         self,
@@ -102,8 +101,6 @@ class Prepared:
             >>> nuts.sample(draws=100, chains=2, seed=1).posterior["theta"].shape
             (2, 100)
         """
-        from bayestwin.models.backends.pymc.cache import compiling
-
         if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"seed must be a whole number, zero or more, not {seed!r}.")
         request = Request(
@@ -121,6 +118,20 @@ class Prepared:
             result["posterior"].attrs.setdefault("sampling_time", time.perf_counter() - start)
         request.progress(1.0)
         return result
+
+
+def discrete_variables(density: Model) -> list[str]:
+    if pymc := getattr(density, "pymc", None):  # its sampler also meets what `density` sums out
+        return [value.name for value in pymc.discrete_value_vars]
+    return [name for name, place in density.slices.items() if density.discrete[place].any()]
+
+
+def require_continuous(density: Model, sampler: str) -> None:
+    if discrete := discrete_variables(density):
+        raise InputError(
+            f"{sampler} samples only continuous variables, not {', '.join(discrete)}. "
+            "The sampler pymc takes both kinds, in a PyMC model."
+        )
 
 
 @contextmanager

@@ -14,13 +14,12 @@ from typing import Any
 import cloudpickle
 import numpy as np
 import pymc as pm
-from arviz_base import from_dict
-from pymc.backends.arviz import coords_and_dims_for_inferencedata
 from xarray import DataTree
 
-from bayestwin.errors import InputError, NoAnswerError
+from bayestwin.draws import Draws
+from bayestwin.errors import NoAnswerError
 from bayestwin.models.backends.pymc.model import PyMCModel
-from bayestwin.models.samplers.prepared import Engine, Request
+from bayestwin.models.samplers.prepared import Engine, Request, require_continuous
 
 TUNE = 1000  # PyMC's default, known here only to say how far a run has got
 _APART = """
@@ -51,22 +50,7 @@ def engine(method: str, density: PyMCModel) -> Engine:
 
 def labelled(model: pm.Model, values: Any) -> DataTree:
     """Arrays shaped `(chain, draw, ...)` as ArviZ data, with the model's dims and coords."""
-    coords, dims = coords_and_dims_for_inferencedata(model)
-    return from_dict(
-        {"posterior": values},
-        coords=coords,
-        dims=dims,
-        sample_dims=["chain", "draw"],
-        index_origin=0,
-    )
-
-
-def require_continuous(density: PyMCModel, sampler: str) -> None:
-    if discrete := [value.name for value in density.pymc.discrete_value_vars]:
-        raise InputError(
-            f"{sampler} samples only continuous variables, not {', '.join(discrete)}. "
-            "The sampler pymc takes both kinds."
-        )
+    return Draws(values, dims=model.named_vars_to_dims, coords=model.coords).to_datatree()
 
 
 def _require_proper_prior(model: pm.Model) -> None:

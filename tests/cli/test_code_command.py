@@ -18,10 +18,10 @@ def model_in(text):
 
 def test_the_script_has_the_prior_and_the_data_that_were_asked_for(bayestwin):
     result = bayestwin("code", "coin", "--heads", 70_000, "--tails", 3, "--prior", "beta(4, 0.5)")
-    assert 'pm.Beta("theta", alpha=4, beta=0.5)' in result.out
-    assert len(result.out.splitlines()) < 15
+    assert "priors.Beta(alpha=4, beta=0.5)" in result.out
+    assert len(result.out) < 2000
     model = model_in(result.out)
-    assert np.bincount(model.rvs_to_values[model["y"]].data).tolist() == [3, 70_000]
+    assert np.bincount(model["flips"].get_value().astype(int)).tolist() == [3, 70_000]
 
 
 def test_long_data_goes_to_a_file(bayestwin):
@@ -33,7 +33,7 @@ def test_long_data_goes_to_a_file(bayestwin):
     assert "--save-data data.npz" in refused.err
     assert bayestwin(*words, "--save-data", "heights.csv").status == 2
     model = model_in(bayestwin(*words, "--save-data", "it's").out)
-    np.testing.assert_array_equal(model.rvs_to_values[model["y"]].data, heights)
+    np.testing.assert_array_equal(model["response"].get_value(), heights)
 
 
 def test_two_priors_are_refused(bayestwin):

@@ -12,8 +12,9 @@ from bayestwin.compare.derivation import derive
 from bayestwin.compare.twins import TWINS
 from bayestwin.draws import Draws
 from bayestwin.models import forecast, samplers
-from bayestwin.models.backends.pymc import script
+from bayestwin.models.backends import as_model
 from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
+from bayestwin.models.source import script
 from tests.compare.stated import CASES, COMBINATIONS, VARIANTS, with_other_data
 from tests.samplers import faults
 
@@ -45,7 +46,7 @@ def test_an_optimiser_finds_the_mode_and_the_mle(name):
 @pytest.mark.parametrize("name", [*VARIANTS, *COMBINATIONS])
 def test_the_script_that_is_shown_is_the_same_model(name):
     case, found = DENSITIES[name], {"__name__": "pasted"}
-    exec(script.of(case.model).text, found)
+    exec(script(case.in_pymc().call).text, found)
     ours, shown = (PyMCModel(model, mode=PYTHON) for model in (case.model(), found["model"]))
     point = ours.start[None] + 0.3
     assert shown.logp(point) == pytest.approx(ours.logp(point))
@@ -87,7 +88,8 @@ def test_pymcs_predictive_agrees(case):
 
 @every_case
 def test_nuts_agrees_except_where_it_is_known_to_fail(case):
-    prepared = samplers.find("nutpie").prepare(case.model())
+    density = as_model(case.model())
+    prepared = samplers.suited(density, shortcut=True)[0].prepare(density)
 
     def sample(seed, draws):
         return prepared.sample(draws=draws, chains=4, seed=seed, cores=1)

@@ -1,6 +1,6 @@
-"""The script that is shown for a twin must be that twin, in plain PyMC."""
+"""The script that is shown for a twin must be that twin's own source, and build the same model."""
 
-import ast
+import inspect
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +9,8 @@ import pytest
 from bayestwin import priors
 from bayestwin.compare.twins import TWINS
 from bayestwin.compare.twins.twin import Case, Data
-from bayestwin.models.backends.pymc import script
 from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
+from bayestwin.models.source import script
 from tests.compare import stated
 
 AWKWARD = 'it\'s "x"\n\\ 身長'
@@ -52,24 +52,26 @@ def gap(model, other):
     "case", [*cases()], ids=lambda c: f"{c.twin.name} {type(c.prior).__name__}"
 )
 def test_the_script_is_the_twin(case):
-    text, twin = script.of(case.model).text, case.model()
+    text, twin = script(case.in_pymc().call).text, case.model()
     shown = model_in(text)
     assert gap(twin, shown) < 1e-12
     assert [v.name for v in shown.deterministics] == [v.name for v in twin.deterministics]
-    assert shown.coords.items() <= twin.coords.items()
-    assert "bayestwin" not in text
-    assert sum(isinstance(node, ast.If | ast.IfExp) for node in ast.walk(ast.parse(text))) == 1
+    assert shown.coords == twin.coords
+    body = inspect.getsource(case.in_pymc().call.func).rpartition('"""')[2]
+    assert body in text
+    assert "bayestwin.models" not in text
+    assert "def predictive" not in text
 
 
 def test_a_script_with_another_number_would_be_seen():
     case = TWINS["coin"].example()
-    text = script.of(case.model).text
+    text = script(case.in_pymc().call).text
     assert gap(case.model(), model_in(text.replace("beta=3", "beta=3.0001"))) > 1e-12
 
 
 def test_data_can_be_kept_out_of_the_script(tmp_path):
     case, path = TWINS["regression"].example(), tmp_path / "data.npz"
-    found = script.of(case.model, data_file=str(path))
+    found = script(case.in_pymc().call, data_file=str(path))
     np.savez(path, **found.arrays)
-    assert len(found.text) < 800
+    assert "np.array([" not in found.text
     assert gap(case.model(), model_in(found.text)) < 1e-12

@@ -4,8 +4,13 @@ import numpy as np
 import pymc as pm
 import pytest
 
+from bayestwin import from_density
 from bayestwin.analytic import regression
 from bayestwin.compare import assert_agrees
+from bayestwin.compare.comparison.run import compare
+from bayestwin.compare.comparison.twin import compare_case
+from bayestwin.compare.twins import TWINS
+from bayestwin.errors import InputError
 from bayestwin.models import regression as regression_twin
 from bayestwin.models import samplers
 from bayestwin.models.backends import as_model
@@ -54,7 +59,7 @@ def test_ctrl_c_ends_a_long_run_with_no_partial_trace(name):
 def test_awkward_data_is_met_by_a_tuned_sampler_chosen_from_the_density(problem, name):
     arguments = awkward.problems()[problem]
     density = as_model(regression_twin.model(**arguments))
-    sampler, reason = samplers.suited(density)
+    sampler, reason = samplers.suited(density, shortcut=True)
     assert (sampler.name, bool(reason)) == (name, name != "nutpie")
     prepared = sampler.prepare(density)
 
@@ -62,3 +67,19 @@ def test_awkward_data_is_met_by_a_tuned_sampler_chosen_from_the_density(problem,
         return prepared.sample(draws=draws, chains=4, seed=seed)
 
     assert_agrees(sample, regression.posterior(**arguments), seed=0)
+
+
+def test_the_catalogues_shortcut_is_reported_as_what_it_is():
+    found = compare_case(TWINS["coin"].example(), seed=1)
+    assert "bayestwin's own log density" in found.to_dict()["sampler_call"]
+    assert "compile_pymc_model" not in str(found)
+    assert "compile_pymc_model" in samplers.suited(as_model(target.model()))[0].call
+
+
+def test_a_model_outside_pymc_is_sampled_on_its_density():
+    model = from_density(lambda x: (3 * x[0] - np.exp(x[0]), 3 - np.exp(x)), names=["log_rate"])
+    found = compare(model, seed=1, alpha=1e-6)
+    assert found.verdict == "agree"
+    assert "nutpie.sample(density)" in found.to_dict()["sampler_call"]
+    with pytest.raises(InputError, match="slice needs a PyMC model"):
+        compare(model, sampler="slice")

@@ -6,6 +6,7 @@ from functools import cache
 
 import arviz as az
 import numpy as np
+import nutpie
 import pymc as pm
 import pytest
 from scipy import stats
@@ -72,10 +73,16 @@ def test_a_name_gives_the_very_draws_of_the_call_that_it_shows(name):
     np.testing.assert_array_equal(by_hand.posterior["x"], fit(name)[0].posterior["x"])
 
 
+def test_nutpie_by_name_is_the_call_that_it_shows():
+    call = samplers.SAMPLERS["nutpie"].call[:-1] + ", progress_bar=False, **RUN)"
+    by_hand = eval(call, {"nutpie": nutpie, "model": target.model(), "RUN": RUN})
+    np.testing.assert_array_equal(by_hand.posterior["x"], fit("nutpie")[0].posterior["x"])
+
+
 def test_a_refit_gives_the_draws_of_a_new_compilation_on_any_number_of_cores():
-    nutpie, other = samplers.find("nutpie"), (-2.0, 1.5)
-    refit = nutpie.prepare(target.model(), refits=True).with_data(target.model(other))
-    fresh = nutpie.prepare(target.model(other), refits=True)
+    nuts, other = samplers.find("nutpie"), (-2.0, 1.5)
+    refit = nuts.prepare(target.model(), refits=True).with_data(target.model(other))
+    fresh = nuts.prepare(target.model(other), refits=True)
     z = refit.sample(**RUN, cores=2).posterior["z"].values
     np.testing.assert_array_equal(z, fresh.sample(**RUN, cores=1).posterior["z"])
     assert worst_score(z, *target.posterior(other), 200) < 5

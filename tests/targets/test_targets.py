@@ -3,14 +3,12 @@ import sys
 
 import numpy as np
 import pymc as pm
-import pytensor
 import pytest
-from pymc.pytensorf import rewrite_pregrad
 from scipy import stats
 
 from bayestwin.compare import check_kernel, targets
 from bayestwin.errors import InputError
-from bayestwin.models.backends import as_model
+from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
 from benchmarks import kernels
 
 every_target = pytest.mark.parametrize("target", targets.ALL, ids=lambda target: target.name)
@@ -33,10 +31,9 @@ def test_listing_them_imports_neither_pymc_nor_scipy():
 @every_target
 def test_the_draws_and_the_density_belong_together(target):
     """Under the density, with s its gradient, E[s] = 0 and E[s (x − c)] = −1. A Jacobian shows."""
-    density = as_model(target.model)  # the same graph, without seconds of compiling for each
-    stable = rewrite_pregrad(density.logp_graph)
+    density = PyMCModel(target.model, mode=PYTHON)  # the same graph, without compiling
     xs = target.sample(400 if target.name == "covariance" else 3000, seed=1)
-    (slopes,) = density.batched([pytensor.grad(stable, density.vector)])(xs)
+    _, slopes = density.logp_and_grad(xs)
     assert xs.shape[1] == target.dim == len(target.coordinates)
     # The funnel's gradient has no variance, so a weight that vanishes in its neck goes with it.
     x = xs[:, 1:2] if target.name == "funnel" else np.full((len(xs), 1), np.inf)
@@ -130,7 +127,7 @@ def test_a_users_model_becomes_a_target():
         (lambda: targets.find("donut"), "Choose from coin"),
         (lambda: targets.survey(lambda seed, n: 0), r"function\(target, seed, n_draws\)"),
         (lambda: targets.survey(exact, "coin", skip="coin"), "No target"),
-        (lambda: targets.from_model("coin"), "pm.Model"),
+        (lambda: targets.from_model("coin"), "not str"),
         (lambda: targets.find("coin").sample(10**9), "whole number from 1"),
     ],
 )

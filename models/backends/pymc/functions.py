@@ -1,4 +1,4 @@
-"""Graphs of one vector as functions of many: vectorised in NumPy, or compiled."""
+"""Graphs of one vector as functions of many: vectorised in NumPy, compiled, or traced by JAX."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,102 +9,140 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.logprob.utils import local_check_parameter_to_ninf_switch
-from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile.mode import Mode
-from pytensor.graph import clone_replace, rewrite_graph, vectorize_graph
-from pytensor.graph.rewriting.basic import out2in
+from pytensor.graph import graph_replace, vectorize_graph
 
 from bayestwin.arrays import Floats
-from bayestwin.models.backends.pymc.cache import compiling
+from bayestwin.errors import NoAnswerError
+from bayestwin.models.backends.pymc import graphs, private
 
 type OfRows = Callable[[Floats], list[Floats]]
+type Density = Callable[[Floats, bool], list[Floats]]  # (rows, jacobian) to logp and grad
 
 # Numba takes seconds to compile a function. One that works on whole arrays can do without it.
 PYTHON = Mode(linker="py", optimizer="fast_compile")
-_TO_SWITCHES = out2in(local_check_parameter_to_ninf_switch)
 
 
-def batched(vector: Any, graphs: Sequence[Any]) -> OfRows:
-    """A function of points shaped `(..., len(vector))`. It is NaN where a matrix is singular."""
+def batched(vector: Any, outputs: Sequence[Any]) -> OfRows:
+    """A function of points shaped `(..., len(vector))`, in NumPy. It is NaN where it fails."""
     rows = pt.tensor("rows", dtype="float64", shape=(None, *vector.type.shape))
-    # Left as assertions, a parameter check that fails at one point would fail them all.
-    switched: Any = rewrite_graph(
-        clone_replace(list(graphs)), include=(), custom_rewrite=_TO_SWITCHES
-    )
-    outputs = vectorize_graph(switched, {vector: rows})
-    function = pm.compile([rows], outputs, mode=PYTHON, on_unused_input="ignore")
-    shapes: list[tuple[int, ...]] = []
+    vectorised = vectorize_graph(graphs.with_switches(outputs), {vector: rows})
+    function = pm.compile([rows], vectorised, mode=PYTHON, on_unused_input="ignore")
 
     def of_rows(points: Floats) -> list[Floats]:
-        try:
-            arrays = function(points)
-        except np.linalg.LinAlgError:
-            if len(points) > 1:
-                halves = map(of_rows, np.array_split(points, 2))
-                return [np.concatenate(pair) for pair in zip(*halves, strict=True)]
-            if not shapes:
-                raise
-            return [np.full((1, *shape), np.nan) for shape in shapes]
-        shapes[:] = (a.shape[a.ndim - g.ndim :] for a, g in zip(arrays, graphs, strict=True))
         # What depends on the data alone has no axis of points yet.
-        pairs = zip(arrays, shapes, strict=True)
-        return [np.array(np.broadcast_to(a, (len(points), *shape))) for a, shape in pairs]
+        return [
+            np.array(np.broadcast_to(array, (len(points), *array.shape[array.ndim - each.ndim :])))
+            for array, each in zip(function(points), outputs, strict=True)
+        ]
+
+    guard = _Guard()
 
     def evaluate(points: Floats) -> list[Floats]:
         *lead, size = np.shape(points)
         with np.errstate(all="ignore"):
-            arrays = of_rows(np.reshape(points, (math.prod(lead), size)))
-        return [
-            array.reshape(*lead, *array.shape[1:]) if lead else array[0, ...] for array in arrays
-        ]
+            arrays = guard.call(of_rows, np.reshape(points, (math.prod(lead), size)))
+        return [array.reshape((*lead, *array.shape[1:])) for array in arrays]
 
     return evaluate
 
 
-def density(
-    vector: Any, logp: Any, log_jacobian: Any, start: Floats, mode: Mode | None
-) -> Callable[[Floats, bool], tuple[Floats, Floats]]:
-    """The log density and its gradient at rows of points, with or without its Jacobian."""
-
-    def with_gradient(graph: Any) -> list[Any]:
-        stable = rewrite_pregrad(graph)
-        return [stable, pt.grad(stable, vector, disconnected_inputs="ignore")]
-
+def density(vector: Any, logp: Any, log_jacobian: Any, start: Floats, mode: Mode | None) -> Density:
+    """The log density and its gradient at a point or rows of them, with or without its Jacobian."""
     if mode is PYTHON:
 
         @cache
         def vectorised(jacobian: bool) -> OfRows:
-            value, grad = with_gradient(logp if jacobian else logp - log_jacobian)
-            return batched(vector, [value, rewrite_pregrad(grad)])
+            value, grad = with_gradient(logp if jacobian else logp - log_jacobian, vector)
+            return batched(vector, [value, private.stabilised(grad)])
 
-        return lambda rows, jacobian: tuple(vectorised(jacobian)(rows))  # type: ignore[return-value]
+        return lambda rows, jacobian: vectorised(jacobian)(rows)
 
+    # One point's graph, in a loop: a vectorised one can take a minute to compile.
     dropped = pt.dscalar("dropped")  # the share of the log Jacobian to take out
-    outputs = with_gradient(logp - dropped * log_jacobian)
+    outputs = with_gradient(logp - dropped * log_jacobian, vector)
+    shares, guard = [np.array(1.0), np.array(0.0)], _Guard([(), start.shape])
 
     def build() -> Any:
-        function = pm.compile(
-            [vector, dropped], outputs, mode=mode, on_unused_input="ignore", trust_input=True
-        )
-        with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
-            function(start, np.array(0.0))  # Numba compiles at the first call
+        options: Any = {"on_unused_input": "ignore", "trust_input": True}
+        function = private.over_rows(pm.compile([vector, dropped], outputs, mode=mode, **options))
+        with np.errstate(all="ignore"), suppress(ArithmeticError, ValueError):
+            function(start[None].copy(), shares[True])  # Numba compiles at the first call
+            guard.has_worked = True
         return function
 
-    function = compiling(build)
+    function = private.compiling(build)
 
-    def evaluate(rows: Floats, jacobian: bool) -> tuple[Floats, Floats]:
-        logps, grads = np.empty(len(rows)), np.empty(rows.shape)
-        call, rest = function, [np.array(1.0 - jacobian)]
-        # For a small model, PyTensor's wrapper takes several times as long as Numba's function.
-        if hasattr(function.vm, "jit_fn"):
-            call = function.vm.jit_fn
-            rest += [each.storage[0] for each in function.input_storage[2:]]
-        for row, point in enumerate(np.ascontiguousarray(rows)):
-            try:
-                logps[row], grads[row] = call(point, *rest)
-            except (np.linalg.LinAlgError, ZeroDivisionError):  # far out, a matrix is singular
-                logps[row], grads[row] = np.nan, np.nan
-        return logps, grads
+    def evaluate(points: Floats, jacobian: bool) -> list[Floats]:
+        if points.ndim > 1:
+            return guard.call(function, points.copy(), shares[jacobian])
+        try:
+            return list(function(points.copy(), shares[jacobian]))
+        except Exception as error:
+            private.raise_if_interrupted(error)
+            return [each[0] for each in evaluate(points[None], jacobian)]
 
     return evaluate
+
+
+def with_gradient(logp: Any, vector: Any) -> list[Any]:
+    stable = private.stabilised(logp)
+    return [stable, pt.grad(stable, vector, disconnected_inputs="ignore")]
+
+
+def in_jax(vector: Any, logp: Any) -> Callable[[Any], Any]:
+    """The log density of one point, for JAX to trace."""
+    import jax
+
+    data = graphs.shared_data([logp])
+    fixed = {each: each.type.filter_variable(each.get_value()) for each in data}
+    stable = private.stabilised(graph_replace(logp, fixed) if fixed else logp)
+    # The first use may come inside a caller's trace, which must not capture our constants.
+    with private.jax_left_as_it_was(), jax.ensure_compile_time_eval():
+        from pytensor.link.jax.dispatch import jax_funcify
+
+        one = jax_funcify(pm.compile([vector], stable, mode="JAX").maker.fgraph)
+    traced: Callable[[Any], Any] = jax.jit(lambda x: one(x)[0])
+    return traced
+
+
+class _Guard:
+    """Far out, a matrix is singular or a user's Op raises. That must spoil no other point.
+
+    A function that has never worked is another matter: its failure is reported.
+    """
+
+    def __init__(self, shapes: Sequence[tuple[int, ...]] = ()) -> None:
+        self.shapes, self.has_worked = shapes, False
+
+    def call(self, function: Callable[..., list[Floats]], rows: Floats, *rest: Any) -> list[Floats]:
+        parts = self._in_parts(function, rows, rest)
+        for at, part in enumerate(parts):
+            if not isinstance(part, Exception):
+                continue
+            numerical = isinstance(part, np.linalg.LinAlgError | ArithmeticError)
+            if not self.has_worked and not (numerical and self.shapes):
+                reason = str(part).partition("\n")[0]
+                raise NoAnswerError(
+                    f"The model cannot be computed: it raised {type(part).__name__}: {reason}"
+                ) from part
+            parts[at] = [np.full((1, *shape), np.nan) for shape in self.shapes]
+        if len(parts) == 1:
+            return list(parts[0])
+        return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
+
+    def _in_parts(self, function: Callable[..., Any], rows: Floats, rest: Any) -> list[Any]:
+        """The results for runs of rows, found by halving, and an exception for each bad row."""
+        try:
+            arrays = function(rows, *rest)
+        except MemoryError:
+            raise
+        except Exception as error:
+            private.raise_if_interrupted(error)
+            if len(rows) <= 1:
+                return [error]
+            halves = np.array_split(rows, 2)
+            return [part for half in halves for part in self._in_parts(function, half, rest)]
+        if not self.has_worked:
+            self.shapes, self.has_worked = [array.shape[1:] for array in arrays], True
+        return [arrays]

@@ -3,13 +3,17 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pymc.pytensorf import find_rng_nodes
+import numpy as np
+import pytensor.tensor as pt
 from pytensor import config
 from pytensor.compile import SharedVariable
-from pytensor.graph import rewrite_graph
+from pytensor.graph import clone_replace, node_rewriter, rewrite_graph
+from pytensor.graph.rewriting.basic import out2in
 from pytensor.graph.traversal import ancestors, toposort, walk
+from pytensor.raise_op import CheckAndRaise
 from pytensor.scalar.basic import Cast
 from pytensor.tensor.elemwise import DimShuffle, Elemwise
+from pytensor.tensor.random.type import RandomType
 from pytensor.tensor.shape import Shape, Shape_i
 from pytensor.xtensor.type import XTensorType, as_xtensor
 
@@ -20,8 +24,25 @@ def shared_data(graphs: Sequence[Any]) -> list[Any]:
     return [each for each in shared if hasattr(each.type, "dtype")]
 
 
-def is_random(graph: Any) -> bool:
-    return bool(find_rng_nodes([graph]))
+def generators(graphs: Sequence[Any]) -> list[Any]:
+    """The sources of the graphs' randomness."""
+    shared = (each for each in ancestors(graphs) if isinstance(each, SharedVariable))
+    return [each for each in shared if isinstance(each.type, RandomType)]
+
+
+def with_switches(graphs: Sequence[Any]) -> list[Any]:
+    """PyMC's checks of parameters give −inf, point by point. As assertions they would fail all."""
+    copies = clone_replace(list(graphs))
+    to_switches = out2in(node_rewriter([CheckAndRaise])(_as_switch))
+    switched: Any = rewrite_graph(copies, include=(), custom_rewrite=to_switches)
+    return list(switched)
+
+
+def _as_switch(fgraph: Any, node: Any) -> Any:
+    if not getattr(node.op, "can_be_replaced_by_ninf", False):
+        return None
+    value, *conditions = node.inputs
+    return [pt.switch(pt.all(conditions), value, -np.inf).astype(value.dtype)]
 
 
 def read_by(graphs: Sequence[Any]) -> Iterator[Any]:

@@ -12,17 +12,17 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pymc.distributions import transforms
-from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile.mode import Mode
 from pytensor.graph import graph_replace
-from pytensor.graph.traversal import ancestors
+from pytensor.graph.traversal import ancestors, graph_inputs
 
-from bayestwin.arrays import Booleans, Floats, Values
+from bayestwin.arrays import Booleans, Floats, Values, scalar_names
 from bayestwin.errors import InputError
 from bayestwin.layout import Layout
 from bayestwin.model import Model, end_to_end
 from bayestwin.models.backends.pymc import functions, graphs, priors
-from bayestwin.models.backends.pymc.functions import PYTHON, OfRows
+from bayestwin.models.backends.pymc.functions import PYTHON, Density, OfRows
+from bayestwin.models.backends.pymc.private import stabilised
 
 __all__ = ["PYTHON", "PyMCModel", "imputed", "of"]
 
@@ -83,7 +83,7 @@ class PyMCModel(Model):
 
     def __getstate__(self) -> bytes:
         """All that is cached is built again on use. A model may hold lambdas, hence cloudpickle."""
-        cached = {n for n, v in vars(PyMCModel).items() if isinstance(v, cached_property)}
+        cached = {n for n in dir(type(self)) if isinstance(getattr(type(self), n), cached_property)}
         return bytes(cloudpickle.dumps({n: v for n, v in vars(self).items() if n not in cached}))
 
     def __setstate__(self, state: bytes) -> None:
@@ -110,7 +110,8 @@ class PyMCModel(Model):
     @cached_property
     def logp_graph(self) -> Any:
         """The log density, Jacobian included, as a graph of `vector`."""
-        return self._precise(self.of_vector([self.pymc.logp(vars=self._factors)])[0])
+        [logp] = self.of_vector([self.pymc.logp(vars=self._factors)])
+        return self._precise(logp).astype("float64")
 
     @cached_property
     def log_jacobians(self) -> Mapping[str, Any]:
@@ -169,19 +170,29 @@ class PyMCModel(Model):
     def data(self) -> Mapping[str, Floats]:
         named = {each.name: each for each in self.pymc.data_vars}
         named |= {rv.name: self.pymc.rvs_to_values[rv] for rv in self._observed}
-        fixed = {name: each for name, each in named.items() if not graphs.is_random(each)}
+        fixed = {name: each for name, each in named.items() if not graphs.generators([each])}
         arrays = self.batched(self.of_vector([*fixed.values()]))(self.start) if fixed else []
         return dict(zip(fixed, arrays, strict=True))
 
+    def logp_and_grad(self, points: Floats, jacobian: bool = True) -> tuple[Floats, Floats]:
+        """A sampler asks for one point at a time, and handling many would double its cost."""
+        points = np.asarray(points, float)
+        if points.shape != self.start.shape or not math.isfinite(np.vdot(points, points)):
+            return super().logp_and_grad(points, jacobian)
+        with np.errstate(all="ignore"):
+            logp, grad = self._density(points, jacobian)
+        return logp, grad
+
     def _logp_and_grad(self, rows: Floats, jacobian: bool) -> tuple[Floats, Floats]:
-        return self._density(rows, jacobian)
+        logp, grad = self._in_batches(lambda part: self._density(part, jacobian), rows)
+        return logp, grad
 
     def logp(self, points: Floats, jacobian: bool = True) -> Floats:
         """It needs no gradient, and waits for no compiler."""
         if "_density" in vars(self) and self.mode is not PYTHON:
             return super().logp(points, jacobian)
         logp, log_jacobian = self._in_batches(self._logp, points)
-        logp = logp.astype(float) if jacobian else logp - log_jacobian
+        logp = logp if jacobian else logp - log_jacobian
         return np.where(np.isfinite(points).all(axis=-1), logp, np.nan)
 
     def terms(self, points: Floats) -> dict[str, Floats]:
@@ -217,20 +228,40 @@ class PyMCModel(Model):
         missing = imputed(self.pymc)
         if self._left_out.issuperset(missing) or len(missing) == len(self.pymc.free_RVs):
             return self
-        return PyMCModel(self.pymc, mode=self.mode, leaving_out=missing)
+        smaller = PyMCModel(self.pymc, mode=self.mode, leaving_out=missing)
+        smaller._copies = self._copies
+        return smaller
+
+    @cached_property
+    def entry_names(self) -> tuple[str, ...]:
+        return tuple(
+            name
+            for value, at in zip(self._pieces, self.slices.values(), strict=True)
+            for name in scalar_names(value.name, (at.stop - at.start,) if value.ndim else ())
+        )
+
+    @cached_property
+    def jax_logp(self) -> Callable[[Any], Any] | None:  # type: ignore[override]
+        return functions.in_jax(self.vector, self.logp_graph)
 
     def _marked(self, test: Callable[[Any], bool]) -> Booleans:
         sizes = [place.stop - place.start for place in self.slices.values()]
         return np.repeat([test(rv) for rv in self._free], sizes)
 
     def _in_batches(self, function: OfRows, points: Floats) -> list[Floats]:
-        """A vectorised graph holds a number for each point and each row of data."""
-        rows = np.asarray(points, float).reshape(-1, self.dim)
-        size = max(MOST_NUMBERS // (self.dim + sum(map(np.size, self.data.values()))), 1)
+        """A vectorised graph holds numbers for each point, and compiled code is deaf to Ctrl-C."""
+        if np.ndim(points) == 2 and len(points) <= self._batch:
+            return function(np.asarray(points, float))
+        rows, size = np.asarray(points, float).reshape(-1, self.dim), self._batch
         parts = [function(rows[at : at + size]) for at in range(0, max(len(rows), 1), size)]
-        lead = np.shape(points)[:-1]
         joined = map(np.concatenate, zip(*parts, strict=True))
-        return [array.reshape(lead + array.shape[1:]) for array in joined]
+        return [array.reshape(np.shape(points)[:-1] + array.shape[1:]) for array in joined]
+
+    @cached_property
+    def _batch(self) -> int:
+        held = (each.get_value() for each in graphs.shared_data([self.logp_graph]))
+        fixed = (getattr(each, "data", ()) for each in graph_inputs([self.logp_graph]))
+        return max(MOST_NUMBERS // (self.dim + sum(map(np.size, [*held, *fixed]))), 1)
 
     # The compiled functions.
 
@@ -239,19 +270,19 @@ class PyMCModel(Model):
         return sum(self.log_jacobians.values(), pt.constant(0.0, dtype="float64"))
 
     @cached_property
-    def _density(self) -> Callable[[Floats, bool], tuple[Floats, Floats]]:
+    def _density(self) -> Density:
         return functions.density(
             self.vector, self.logp_graph, self._log_jacobian, self.start, self.mode
         )
 
     @cached_property
     def _logp(self) -> OfRows:
-        return self.batched([rewrite_pregrad(self.logp_graph), self._log_jacobian])
+        return self.batched([stabilised(self.logp_graph), self._log_jacobian])
 
     @cached_property
     def _terms(self) -> OfRows:
         terms = self.of_vector(self.pymc.logp(vars=self._factors, jacobian=False, sum=False))
-        return self.batched([rewrite_pregrad(self._precise(term.sum())) for term in terms])
+        return self.batched([stabilised(self._precise(term.sum())) for term in terms])
 
     @cached_property
     def _constrainers(self) -> dict[tuple[str, ...], OfRows]:
@@ -274,9 +305,9 @@ class PyMCModel(Model):
         return functions.batched(row, [pt.concatenate([p.ravel().astype(float) for p in parts])])
 
 
-def of(model: pm.Model | PyMCModel, mode: Mode | None = None) -> PyMCModel:
-    """`as_model`, for code that needs PyMC's own graphs or calls."""
-    return model if isinstance(model, PyMCModel) else PyMCModel(model, mode=mode)
+def of(model: pm.Model | Model, mode: Mode | None = None) -> Model:
+    """`as_model`, with a choice of mode."""
+    return model if isinstance(model, Model) else PyMCModel(model, mode=mode)
 
 
 def imputed(pymc: pm.Model) -> list[Any]:

@@ -9,9 +9,6 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pymc.distributions import transforms
-from pymc.distributions.truncated import TruncatedRV
-from pymc.logprob.transforms import IntervalTransform
-from pymc.pytensorf import collect_default_updates, find_rng_nodes
 from pytensor.graph import graph_replace
 
 from bayestwin.arrays import Values
@@ -51,10 +48,10 @@ def support(rv: Any) -> tuple[Any, Any]:
     for family, ends in _COUNTS.items():
         if isinstance(op, family):
             return ends(*op.dist_params(rv.owner))
-    if isinstance(op, TruncatedRV):
+    if isinstance(op, pm.Truncated):
         return inputs[-2], inputs[-1]
     transform = default_transform(rv)
-    if isinstance(transform, IntervalTransform):
+    if isinstance(transform, transforms.IntervalTransform):
         lower, upper = transform.args_fn(*inputs)
         return -np.inf if lower is None else lower, np.inf if upper is None else upper
     known = {
@@ -86,14 +83,13 @@ def drawing(
     It reads `data` in place of the model's own, and leaves the model's generators as they are.
     """
     inputs = [rv.type() for rv in given]
-    own = {old: pytensor.shared(np.random.default_rng(0)) for old in find_rng_nodes(wanted)}
+    own = {old: pytensor.shared(np.random.default_rng(0)) for old in graphs.generators(wanted)}
     swaps = {**dict(zip(given, inputs, strict=True)), **own, **(data or {})}
     outputs = graphs.plain(graph_replace(list(wanted), swaps, strict=False))
     function = pm.compile(inputs, outputs, mode=PYTHON, on_unused_input="ignore")
-    streams = list(collect_default_updates(inputs=inputs, outputs=outputs))
 
     def draw(rng: np.random.Generator, values: Values) -> Arrays:
-        for stream, child in zip(streams, rng.spawn(len(streams)), strict=True):
+        for stream, child in zip(own.values(), rng.spawn(len(own)), strict=True):
             stream.set_value(child, borrow=True)
         with np.errstate(all="ignore"):
             arrays = function(*(np.asarray(values[rv.name], rv.dtype) for rv in given))

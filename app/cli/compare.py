@@ -99,7 +99,7 @@ def _refuse_early(arguments: argparse.Namespace, cases: Sequence[Case[Any]]) -> 
     size = (arguments.draws or sampler.draws) * (arguments.chains or sampler.chains)
     for case in cases:
         exact = case.exact()
-        quantities = max(len(exact.names), len(case.closed_form.predictive().names))
+        quantities = max(len(exact.names), len(case.predictive().names))
         limits.require_at_most(quantities, limits.MAX_QUANTITIES, "quantities in one check")
         limits.require_at_most(size * quantities, limits.MAX_DRAWN_VALUES, "drawn values")
 

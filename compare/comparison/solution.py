@@ -32,7 +32,7 @@ class Solution:
 
 
 def solve(case: Case[Any]) -> Solution:
-    exact, predictive = case.exact(), case.closed_form.predictive()
+    exact, predictive = case.exact(), case.predictive()
     labels = {**exact.labels, **predictive.labels, **case.twin.labels(case.data)}
 
     def mode() -> Mapping[str, float]:

@@ -20,7 +20,7 @@ def compare_case(case: Case[Any], **options: Any) -> Comparison:
     """`compare` for a twin, with its predictive and its MLE. The options are those of `compare`."""
     side = case.in_pymc()
     prediction = Prediction(
-        case.closed_form.predictive(),
+        case.predictive(),
         lambda draws, generator: forecast.draw(side.model, side.predictive(), draws, generator),
     )
     labels = case.twin.labels(case.data)

@@ -7,12 +7,10 @@ from bayestwin.compare.twins import (
     categorical,
     coin,
     coins,
-    exponential,
     hierarchical,
-    mixture_coin,
     multivariate_normal,
     normal,
-    poisson,
+    rates,
     regression,
 )
 from bayestwin.compare.twins.twin import Case, Twin
@@ -27,12 +25,12 @@ _ALL: tuple[Twin[Any], ...] = (
     regression.TWIN,
     categorical.TWIN,
     coins.TWIN,
-    exponential.TWIN,
+    rates.EXPONENTIAL,
     hierarchical.NON_CENTRED,
     hierarchical.CENTRED,
-    mixture_coin.TWIN,
+    coin.MIXTURE,
     multivariate_normal.TWIN,
-    poisson.TWIN,
+    rates.POISSON,
     regression.CORRELATED,
 )
 TWINS: Mapping[str, Twin[Any]] = {twin.name: twin for twin in _ALL}

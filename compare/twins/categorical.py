@@ -1,21 +1,12 @@
 """The die's twin."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from bayestwin import limits, priors, validate
 from bayestwin.compare.twins.coin import TRIALS
-from bayestwin.compare.twins.twin import (
-    Case,
-    ClosedForm,
-    ColumnOption,
-    Data,
-    InPyMC,
-    Option,
-    Twin,
-)
+from bayestwin.compare.twins.twin import Case, ColumnOption, Data, Option, Twin
 
 PRIOR = priors.Dirichlet([2, 3, 2, 1.5])
 CATEGORIES = Option("categories", "how many categories there are, unseen ones too", of_model=True)
@@ -37,26 +28,6 @@ def _trials(case: Case[priors.Dirichlet]) -> Any:
     return case.options.get("trials", 20)
 
 
-def _closed_form(case: Case[priors.Dirichlet]) -> ClosedForm:
-    from bayestwin.analytic import categorical
-
-    y, categories = case.data.columns["y"], _categories(case)
-    exact = categorical.posterior(y, prior=case.prior, categories=categories)
-    return ClosedForm(
-        exact,
-        lambda: exact.predictive(_trials(case)),
-        lambda: categorical.mle(y, categories=categories),
-    )
-
-
-def _in_pymc(case: Case[priors.Dirichlet]) -> InPyMC:
-    from bayestwin.models import categorical
-
-    y, categories = case.data.columns["y"], _categories(case)
-    call = partial(categorical.model, y, prior=case.prior, categories=categories)
-    return InPyMC(call, lambda model: categorical.predictive(model, _trials(case)))
-
-
 def _example() -> Case[priors.Dirichlet]:
     y = np.repeat(np.arange(4.0), [13, 5, 2, 0])
     return Case(TWIN, Data({"y": y}, "made-up counts of 13, 5, 2 and 0"), PRIOR, {"categories": 4})
@@ -76,8 +47,9 @@ TWIN: Twin[priors.Dirichlet] = Twin(
     priors=(priors.Dirichlet,),
     default_prior=lambda data: priors.Dirichlet(1),
     uniform_prior=priors.Dirichlet(1),
-    closed_form=_closed_form,
-    in_pymc=_in_pymc,
+    family="categorical",
+    arguments=lambda case: {"y": case.data.columns["y"], "categories": _categories(case)},
+    query=lambda case: (_trials(case),),
     predicted=lambda case: f"each category's count in the next {_trials(case):g} observations",
     example=_example,
     simulate=_simulate,

@@ -1,6 +1,5 @@
 """The twin for several coins compared."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,9 @@ from bayestwin.arrays import Floats, Values
 from bayestwin.compare.twins import coin
 from bayestwin.compare.twins.twin import (
     Case,
-    ClosedForm,
     ColumnOption,
     Consequence,
     Data,
-    InPyMC,
     Option,
     Options,
     Twin,
@@ -56,33 +53,12 @@ class _Groups:
         self.codes, self.categories = data.columns["group"], data.groups
 
 
-def _arguments(data: Data) -> dict[str, Any]:
-    return {"trials": data.columns.get("out-of"), "group": _Groups(data)}
-
-
 def _trials(case: Case[priors.Beta]) -> Any:
     """Far enough ahead for every coin to show its rarer side."""
     heads, totals = validate.successes(case.data.columns["y"], case.data.columns.get("out-of"))
     own = (case.data.columns["group"] == place for place in range(len(case.data.groups)))
     ahead = max((coin.far_enough(heads[at].sum(), totals[at].sum()) for at in own), default=10)
     return case.options.get("trials", ahead)
-
-
-def _closed_form(case: Case[priors.Beta]) -> ClosedForm:
-    from bayestwin.analytic import coins
-
-    flips, rest = case.data.columns["y"], _arguments(case.data)
-    exact = coins.posterior(flips, prior=case.prior, **rest)
-    return ClosedForm(
-        exact, lambda: exact.predictive(_trials(case)), lambda: coins.mle(flips, **rest)
-    )
-
-
-def _in_pymc(case: Case[priors.Beta]) -> InPyMC:
-    from bayestwin.models import coins
-
-    call = partial(coins.model, case.data.columns["y"], prior=case.prior, **_arguments(case.data))
-    return InPyMC(call, lambda model: coins.predictive(model, _trials(case)))
 
 
 def _consequences(case: Case[priors.Beta]) -> list[Consequence]:
@@ -128,8 +104,9 @@ TWIN: Twin[priors.Beta] = Twin(
     priors=(priors.Beta,),
     default_prior=lambda data: priors.Beta(1, 1),
     uniform_prior=priors.Beta(1, 1),
-    closed_form=_closed_form,
-    in_pymc=_in_pymc,
+    family="coins",
+    arguments=lambda case: coin.arguments(case) | {"group": _Groups(case.data)},
+    query=lambda case: (_trials(case),),
     predicted=lambda case: f"each coin's heads in its next {_trials(case):g} flips",
     example=lambda: Case(
         TWIN, _counted([20, 34], [200, 210], "made up: 20 in 200, 34 in 210"), priors.Beta(1, 1)

@@ -1,38 +1,13 @@
 """The multivariate normal's twin."""
 
-from functools import partial
-
 import numpy as np
 
 from bayestwin import priors
-from bayestwin.compare.twins.twin import (
-    Case,
-    ClosedForm,
-    ColumnOption,
-    Data,
-    InPyMC,
-    Twin,
-)
+from bayestwin.compare.twins.twin import Case, ColumnOption, Data, Twin
 
 type _Prior = priors.NormalInverseWishart | priors.Flat
 
 PRIOR = priors.NormalInverseWishart(mean=0, strength=0.5, df=4.5, scale=3)
-
-
-def _closed_form(case: Case[_Prior]) -> ClosedForm:
-    from bayestwin.analytic import multivariate_normal
-
-    exact = multivariate_normal.posterior(case.data.table("y"), prior=case.prior)
-    return ClosedForm(
-        exact, exact.predictive, lambda: multivariate_normal.mle(case.data.columns["y"])
-    )
-
-
-def _in_pymc(case: Case[_Prior]) -> InPyMC:
-    from bayestwin.models import multivariate_normal
-
-    call = partial(multivariate_normal.model, case.data.table("y"), prior=case.prior)
-    return InPyMC(call, multivariate_normal.predictive)
 
 
 def _simulate(generator: np.random.Generator) -> Case[_Prior]:
@@ -49,8 +24,8 @@ TWIN: Twin[_Prior] = Twin(
     priors=(priors.NormalInverseWishart, priors.Flat),
     default_prior=lambda data: priors.Flat(),
     uniform_prior=priors.Flat(),
-    closed_form=_closed_form,
-    in_pymc=_in_pymc,
+    family="multivariate_normal",
+    arguments=lambda case: {"Y": case.data.table("y")},
     predicted=lambda case: "one new row",
     example=lambda: _simulate(np.random.default_rng(42)),
     simulate=_simulate,

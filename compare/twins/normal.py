@@ -1,20 +1,11 @@
 """The normal model's twin."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from bayestwin import priors, validate
-from bayestwin.compare.twins.twin import (
-    Case,
-    ClosedForm,
-    ColumnOption,
-    Data,
-    InPyMC,
-    Option,
-    Twin,
-)
+from bayestwin.compare.twins.twin import Case, ColumnOption, Data, Option, Twin
 from bayestwin.errors import InputError
 
 type NoisePrior = (
@@ -67,24 +58,8 @@ def with_error_bar(case: Case[NoisePrior]) -> str:
     return "" if bar is None else f", with standard error {bar:g}"
 
 
-def _closed_form(case: Case[NoisePrior]) -> ClosedForm:
-    from bayestwin.analytic import normal
-
-    y, sigma, mu = case.data.columns["y"], known_noise(case), case.options.get("mu")
-    exact = normal.posterior(y, prior=case.prior, sigma=sigma, mu=mu)
-    return ClosedForm(
-        exact,
-        lambda: exact.predictive(new_error_bar(case)),
-        lambda: normal.mle(y, sigma=sigma, mu=mu),
-    )
-
-
-def _in_pymc(case: Case[NoisePrior]) -> InPyMC:
-    from bayestwin.models import normal
-
-    y, sigma, mu = case.data.columns["y"], known_noise(case), case.options.get("mu")
-    call = partial(normal.model, y, prior=case.prior, sigma=sigma, mu=mu)
-    return InPyMC(call, lambda model: normal.predictive(model, new_error_bar(case)))
+def _arguments(case: Case[NoisePrior]) -> dict[str, Any]:
+    return {"y": case.data.columns["y"], "sigma": known_noise(case), "mu": case.options.get("mu")}
 
 
 def _example() -> Case[NoisePrior]:
@@ -106,8 +81,9 @@ TWIN: Twin[NoisePrior] = Twin(
     priors=(*PRIORS, priors.Noise),
     default_prior=lambda data: priors.Jeffreys(),
     uniform_prior=priors.Flat(),
-    closed_form=_closed_form,
-    in_pymc=_in_pymc,
+    family="normal",
+    arguments=_arguments,
+    query=lambda case: (new_error_bar(case),),
     predicted=lambda case: "one new observation" + with_error_bar(case),
     example=_example,
     simulate=_simulate,

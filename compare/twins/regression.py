@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,23 +10,15 @@ from bayestwin import priors
 from bayestwin.arrays import Floats
 from bayestwin.compare.twins import normal
 from bayestwin.compare.twins.normal import NoisePrior
-from bayestwin.compare.twins.twin import (
-    Case,
-    ClosedForm,
-    ColumnOption,
-    Data,
-    InPyMC,
-    NamedColumns,
-    Option,
-    Twin,
-)
+from bayestwin.compare.twins.twin import Case, ColumnOption, Data, Option, Twin
 from bayestwin.errors import InputError
 
 
-def _arguments(case: Case[NoisePrior]) -> tuple[NamedColumns, Floats, Any, bool]:
+def _arguments(case: Case[NoisePrior]) -> dict[str, Any]:
     data = case.data
     intercept = "no-intercept" not in case.options and (not data.terms or data.terms.intercept)
-    return data.table("x"), data.columns["y"], normal.known_noise(case), intercept
+    sigma = normal.known_noise(case)
+    return {"X": data.table("x"), "y": data.columns["y"], "sigma": sigma, "intercept": intercept}
 
 
 def _points(case: Case[NoisePrior]) -> Sequence[tuple[Any, Mapping[str, str | float]]]:
@@ -63,26 +54,6 @@ def _middle_and_edge(X: Floats) -> list[Floats]:
     if len(X) == 0:
         return [np.ones(X.shape[1])]
     return list(np.array([np.quantile(column, [0.5, 1], method="lower") for column in X.T]).T)
-
-
-def _closed_form(case: Case[NoisePrior]) -> ClosedForm:
-    from bayestwin.analytic import regression
-
-    X, y, sigma, intercept = _arguments(case)
-    exact = regression.posterior(X, y, prior=case.prior, sigma=sigma, intercept=intercept)
-    return ClosedForm(
-        exact,
-        lambda: exact.predictive(*_new_rows(case)),
-        lambda: regression.mle(X, y, sigma=sigma, intercept=intercept),
-    )
-
-
-def _in_pymc(case: Case[NoisePrior]) -> InPyMC:
-    from bayestwin.models import regression
-
-    X, y, sigma, intercept = _arguments(case)
-    call = partial(regression.model, X, y, prior=case.prior, sigma=sigma, intercept=intercept)
-    return InPyMC(call, lambda model: regression.predictive(model, *_new_rows(case)))
 
 
 def _example() -> Case[NoisePrior]:
@@ -128,8 +99,9 @@ TWIN: Twin[NoisePrior] = Twin(
     priors=(*normal.PRIORS, priors.Zellner),
     default_prior=lambda data: priors.Jeffreys(),
     uniform_prior=priors.Flat(),
-    closed_form=_closed_form,
-    in_pymc=_in_pymc,
+    family="regression",
+    arguments=_arguments,
+    query=_new_rows,
     predicted=_predicted,
     example=_example,
     simulate=lambda generator: _simulate(TWIN, 0, generator),

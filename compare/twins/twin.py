@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 
@@ -117,15 +118,6 @@ class Data:
 
 
 @dataclass(frozen=True, eq=False)
-class ClosedForm:
-    """The analytic side of a case. `mle` is None if the model never has one."""
-
-    posterior: "Posterior"
-    predictive: Callable[[], "Law"]
-    mle: Callable[[], "Estimate"] | None
-
-
-@dataclass(frozen=True, eq=False)
 class InPyMC:
     """The PyMC side of a case: the twin with its arguments, and what it predicts of a model."""
 
@@ -151,7 +143,10 @@ class Twin[P: Prior]:
         priors: the kinds of prior that it takes.
         default_prior: for a user's data. It must not depend on their units.
         uniform_prior: one under which the MAP is the MLE; None if the model has no MLE.
-        closed_form, in_pymc: each imports its side only when it is called.
+        family: its module in `analytic` and in `models`. Each is imported only when it is needed.
+        arguments: those of that module's `posterior`, `mle` and `model`, less the prior.
+        query: the arguments of both sides' `predictive`.
+        pymc_form: more arguments for `model`, which leave the posterior as it is.
         predicted: what the predictive predicts, in words.
         example: what runs when no data is given.
         simulate: fresh data for a sweep, always of one size and under one prior.
@@ -167,12 +162,14 @@ class Twin[P: Prior]:
     priors: tuple[type[P], ...]
     default_prior: Callable[[Data], P]
     uniform_prior: P | None
-    closed_form: Callable[["Case[P]"], ClosedForm]
-    in_pymc: Callable[["Case[P]"], InPyMC]
+    family: str
+    arguments: Callable[["Case[P]"], Mapping[str, Any]]
     predicted: Callable[["Case[P]"], str]
     example: Callable[[], "Case[P]"]
     simulate: Callable[[np.random.Generator], "Case[P]"]
     options: tuple[Option, ...] = ()
+    query: Callable[["Case[P]"], tuple[Any, ...]] = lambda case: ()
+    pymc_form: Mapping[str, Any] = field(default_factory=dict)
     labels: Callable[[Data], Mapping[str, str]] = lambda data: {}
     data_from_options: Callable[[Options], Data | None] = lambda options: None
     consequences: Callable[["Case[P]"], Sequence[Consequence]] = lambda case: ()
@@ -193,10 +190,6 @@ class Case[P: Prior]:
     options: Options = field(default_factory=dict)
 
     @cached_property
-    def closed_form(self) -> ClosedForm:
-        return self.twin.closed_form(self)
-
-    @cached_property
     def predicted(self) -> str:
         return self.twin.predicted(self)
 
@@ -210,16 +203,33 @@ class Case[P: Prior]:
         return next(filter(None, given), self.twin.statement)
 
     def exact(self) -> "Posterior":
-        return self.closed_form.posterior
+        return cast("Posterior", self._posterior)
+
+    def predictive(self) -> "Law":
+        return cast("Law", self._posterior.predictive(*self.twin.query(self)))
 
     def mle(self) -> "Estimate":
-        if self.closed_form.mle is None:
+        if self.twin.uniform_prior is None:
             raise NoAnswerError("This model has no MLE.")
-        return self.closed_form.mle()
+        return cast("Estimate", self._side("analytic").mle(**self._arguments))
 
     def in_pymc(self) -> InPyMC:
         """A new model at each call, which the caller may change."""
-        return self.twin.in_pymc(self)
+        family = self._side("models")
+        call = partial(family.model, prior=self.prior, **self._arguments, **self.twin.pymc_form)
+        return InPyMC(call, lambda model: family.predictive(model, *self.twin.query(self)))
 
     def model(self) -> "pm.Model":
         return self.in_pymc().model
+
+    @cached_property
+    def _posterior(self) -> Any:
+        return self._side("analytic").posterior(prior=self.prior, **self._arguments)
+
+    @property
+    def _arguments(self) -> dict[str, Any]:
+        """One that is None is left to each side's own default."""
+        return {key: value for key, value in self.twin.arguments(self).items() if value is not None}
+
+    def _side(self, package: str) -> Any:
+        return import_module(f"bayestwin.{package}.{self.twin.family}")

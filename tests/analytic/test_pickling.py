@@ -14,9 +14,7 @@ from bayestwin.compare.twins import TWINS
 def laws():
     for name, twin in TWINS.items():
         yield pytest.param(lambda twin=twin: twin.example().exact(), id=name)
-        yield pytest.param(
-            lambda twin=twin: twin.example().closed_form.predictive(), id=f"{name} y"
-        )
+        yield pytest.param(lambda twin=twin: twin.example().predictive(), id=f"{name} y")
     truncated = coin.posterior([1, 0, 1], prior=priors.TruncatedNormal(mean=0.5, sd=0.1))
     yield pytest.param(lambda: truncated, id="truncated")
     yield pytest.param(lambda: truncated.predictive(5), id="truncated y")

@@ -83,7 +83,7 @@ def test_pymcs_predictive_agrees(case):
         values |= {"sigma": np.sqrt(values["sigma2"])} if "sigma2" in values else {}
         return forecast.draw(side.model, side.predictive(), Draws(values), generator)
 
-    assert_agrees(sample, case.closed_form.predictive(), seed=0)
+    assert_agrees(sample, case.predictive(), seed=0)
 
 
 @every_case

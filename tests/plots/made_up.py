@@ -69,7 +69,7 @@ def comparison_of(case, spoil=lambda values: values):
     from bayestwin.models import samplers
 
     exact = case.exact()
-    predictive = case.closed_form.predictive()
+    predictive = case.predictive()
     draws, future = Draws(spoil(exact.sample(SIZE, 1))), Draws(predictive.sample(SIZE, 2))
     run = Run(draws, check(draws, exact), future, check(future, predictive))
     model = ModelReport(Verdict.AGREE, "Not compared.")

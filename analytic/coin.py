@@ -8,21 +8,17 @@ The evidence of flips is that of the sequence. Rows of successes out of trials a
 theirs has each row's binomial coefficient too.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special, stats
 
 from bayestwin import priors, validate
-from bayestwin.analytic.law import (
-    Estimate,
-    Marginal,
-    OneValue,
-    Posterior,
-    Univariate,
-)
+from bayestwin.analytic.law import Estimate, Marginal, OneValue, Posterior, Univariate
 from bayestwin.analytic.numerics import marginals, quadrature
 from bayestwin.analytic.numerics.rising import beta_binomial, log_choose, log_sequence_prob
 from bayestwin.arrays import Floats, Values, pick
@@ -35,38 +31,21 @@ NARROWEST = 1e-10  # floats near 1 are 1e-16 apart, so this width leaves six dig
 
 
 @dataclass(frozen=True)
-class CoinPosterior(Univariate, Posterior):
+class Coin[P: priors.Prior](Univariate, Posterior):
     """The posterior of `theta`. `log_ways` is the log of the rows' binomial coefficients."""
 
     variable = "theta"
-    prior: CoinPrior
+    prior: P
     heads: int
     tails: int
     log_ways: float = 0.0
 
-    @cached_property
-    def _form(self) -> "_Conjugate | _Numerical":
-        if isinstance(self.prior, priors.Beta):
-            return _Conjugate(self.prior.alpha + self.heads, self.prior.beta + self.tails)
-        return _Numerical(self.prior, self.heads, self.tails)
-
-    @cached_property
-    def distribution(self) -> Marginal:
-        return self._form.distribution
-
-    @property
-    def log_evidence(self) -> float:
-        prior, heads, tails = self.prior, self.heads, self.tails
-        if isinstance(prior, priors.Beta):
-            return self.log_ways + log_sequence_prob([prior.alpha, prior.beta], [heads, tails])
-        gain = _Numerical(prior, heads, tails).log_mass - _Numerical(prior, 0, 0).log_mass
-        return self.log_ways + gain
+    @abstractmethod
+    def _probs(self, trials: int) -> Floats:
+        """Of 0 to `trials` heads to come."""
 
     def logpdf(self, values: Values) -> Floats:
         return np.asarray(self.distribution.logpdf(pick(values, "theta")))
-
-    def mode(self) -> dict[str, Floats]:
-        return {"theta": np.array(self._form.mode)}
 
     def predictive(self, trials: int = 1) -> OneValue:
         """The count of heads to come, averaged over the whole posterior.
@@ -82,11 +61,10 @@ class CoinPosterior(Univariate, Posterior):
             >>> float(exact.predictive(10).marginal().mean().round(6))
             6.0
         """
-        return OneValue(
-            self._form.count(validate.whole(trials, "trials", least=1, most=MAX_TRIALS))
-        )
+        trials = validate.whole(trials, "trials", least=1, most=MAX_TRIALS)
+        return OneValue(marginals.counts(self._probs(trials)))
 
-    def update(self, flips: ArrayLike, trials: ArrayLike | None = None) -> "CoinPosterior":
+    def update(self, flips: ArrayLike, trials: ArrayLike | None = None) -> Self:
         """Take in more flips.
 
         Args:
@@ -100,14 +78,78 @@ class CoinPosterior(Univariate, Posterior):
             7
         """
         heads, tails, log_ways = _count(flips, trials)
-        return CoinPosterior(
-            self.prior, self.heads + heads, self.tails + tails, self.log_ways + log_ways
-        )
+        heads, tails, log_ways = self.heads + heads, self.tails + tails, self.log_ways + log_ways
+        return replace(self, heads=heads, tails=tails, log_ways=log_ways)
+
+
+class CoinPosterior(Coin[priors.Beta]):
+    @cached_property
+    def distribution(self) -> Marginal:
+        return stats.beta(self.prior.alpha + self.heads, self.prior.beta + self.tails)
+
+    @property
+    def log_evidence(self) -> float:
+        before = [self.prior.alpha, self.prior.beta]
+        return self.log_ways + log_sequence_prob(before, [self.heads, self.tails])
+
+    def mode(self) -> dict[str, Floats]:
+        a, b = self.distribution.args
+        if a == b == 1:
+            raise NoAnswerError("The posterior is uniform, so it has no mode.")
+        if a < 1 and b < 1:
+            raise NoAnswerError("The posterior rises without bound at both 0 and 1: no one mode.")
+        return {"theta": np.array((a - 1) / (a + b - 2) if a > 1 and b > 1 else float(a > b))}
+
+    def _probs(self, trials: int) -> Floats:
+        return beta_binomial(trials, *self.distribution.args)
+
+
+class TruncatedCoinPosterior(Coin[priors.TruncatedNormal]):
+    @property
+    def distribution(self) -> Marginal:
+        return self._table.distribution
+
+    @property
+    def log_evidence(self) -> float:
+        before = TruncatedCoinPosterior(self.prior, 0, 0)
+        return self.log_ways + (self._table.log_mass - before._table.log_mass)
+
+    def mode(self) -> dict[str, Floats]:
+        return {"theta": np.array(self._peak)}
+
+    @cached_property
+    def _peak(self) -> float:
+        """The log density is concave, so its derivative changes sign at most once."""
+
+        def grad(theta: float) -> float:
+            pull = (self.prior.mean - theta) / self.prior.sd**2
+            return self.heads / theta - self.tails / (1 - theta) + pull
+
+        low, high = 1e-200, float(np.nextafter(1, 0))
+        if grad(low) <= 0:
+            return 0.0
+        if grad(high) >= 0:
+            return high if self.tails else 1.0
+        return float(optimize.brentq(grad, low, high, xtol=low, maxiter=2000))
+
+    @cached_property
+    def _table(self) -> quadrature.Quadrature:
+        log_density = partial(_log_density, self.prior, self.heads, self.tails)
+        return quadrature.around_mode(log_density, self._peak, (0.0, 1.0))
+
+    def _probs(self, trials: int) -> Floats:
+        table, log_ways = self._table, log_choose(trials, np.arange(trials + 1))
+        log_heads, log_tails = np.log(table.nodes), np.log1p(-table.nodes)
+        probs = [
+            table.weights @ np.exp(ways + k * log_heads + (trials - k) * log_tails)
+            for k, ways in enumerate(log_ways)
+        ]
+        return np.array(probs)
 
 
 def posterior(
     flips: ArrayLike, *, prior: CoinPrior, trials: ArrayLike | None = None
-) -> CoinPosterior:
+) -> CoinPosterior | TruncatedCoinPosterior:
     """The exact posterior of the chance of heads.
 
     Args:
@@ -125,12 +167,13 @@ def posterior(
         (16.0, 9.0)
     """
     priors.require_kind(prior, (priors.Beta, priors.TruncatedNormal), "coin")
-    if isinstance(prior, priors.TruncatedNormal):
-        # With its mean outside [0, 1], the prior decays from the edge over sd² / distance.
-        distance = max(-prior.mean, prior.mean - 1, prior.sd)
-        if prior.sd**2 / distance < NARROWEST:
-            raise InputError(f"{prior} is too narrow on [0, 1] to integrate in floating point.")
-    return CoinPosterior(prior, *_count(flips, trials))
+    if isinstance(prior, priors.Beta):
+        return CoinPosterior(prior, *_count(flips, trials))
+    # With its mean outside [0, 1], the prior decays from the edge over sd² / distance.
+    distance = max(-prior.mean, prior.mean - 1, prior.sd)
+    if prior.sd**2 / distance < NARROWEST:
+        raise InputError(f"{prior} is too narrow on [0, 1] to integrate in floating point.")
+    return TruncatedCoinPosterior(prior, *_count(flips, trials))
 
 
 def mle(flips: ArrayLike, *, trials: ArrayLike | None = None) -> Estimate:
@@ -185,79 +228,9 @@ def _count(flips: ArrayLike, trials: ArrayLike | None) -> tuple[int, int, float]
     return int(heads.sum()), int(totals.sum() - heads.sum()), log_ways
 
 
-@dataclass(frozen=True)
-class _Conjugate:
-    a: float
-    b: float
-
-    @cached_property
-    def distribution(self) -> Marginal:
-        return stats.beta(self.a, self.b)
-
-    @property
-    def mode(self) -> float:
-        if self.a > 1 and self.b > 1:
-            return (self.a - 1) / (self.a + self.b - 2)
-        if self.a == self.b == 1:
-            raise NoAnswerError("The posterior is uniform, so it has no mode.")
-        if self.a < 1 and self.b < 1:
-            raise NoAnswerError("The posterior rises without bound at both 0 and 1: no one mode.")
-        return float(self.a > self.b)
-
-    def count(self, trials: int) -> Marginal:
-        return marginals.counts(beta_binomial(trials, self.a, self.b))
-
-
-@dataclass(frozen=True)
-class _Numerical:
-    prior: priors.TruncatedNormal
-    heads: int
-    tails: int
-
-    def __reduce__(self) -> tuple[object, ...]:
-        """Without the cached table, which refers back to this."""
-        return _Numerical, (self.prior, self.heads, self.tails)
-
-    def _log_density(self, theta: Floats) -> Floats:
-        likelihood = special.xlogy(self.heads, theta) + special.xlog1py(self.tails, -theta)
-        # Measured from the prior's own peak, so that a mean far outside [0, 1] cancels exactly.
-        peak = min(max(self.prior.mean, 0.0), 1.0)
-        penalty = (theta - peak) * ((theta - peak) + 2 * (peak - self.prior.mean))
-        return np.asarray(likelihood - penalty / (2 * self.prior.sd**2))
-
-    @cached_property
-    def mode(self) -> float:
-        """The log density is concave, so its derivative changes sign at most once."""
-
-        def grad(theta: float) -> float:
-            pull = (self.prior.mean - theta) / self.prior.sd**2
-            return self.heads / theta - self.tails / (1 - theta) + pull
-
-        low, high = 1e-200, float(np.nextafter(1, 0))
-        if grad(low) <= 0:
-            return 0.0
-        if grad(high) >= 0:
-            return high if self.tails else 1.0
-        return float(optimize.brentq(grad, low, high, xtol=low, maxiter=2000))
-
-    @cached_property
-    def _table(self) -> quadrature.Quadrature:
-        return quadrature.around_mode(self._log_density, self.mode, (0.0, 1.0))
-
-    @property
-    def distribution(self) -> Marginal:
-        return self._table.distribution
-
-    @property
-    def log_mass(self) -> float:
-        return self._table.log_mass
-
-    def count(self, trials: int) -> Marginal:
-        heads, table = np.arange(trials + 1), self._table
-        log_ways = log_choose(trials, heads)
-        log_heads, log_tails = np.log(table.nodes), np.log1p(-table.nodes)
-        probs = [
-            table.weights @ np.exp(ways + k * log_heads + (trials - k) * log_tails)
-            for k, ways in enumerate(log_ways)
-        ]
-        return marginals.counts(np.array(probs))
+def _log_density(prior: priors.TruncatedNormal, heads: int, tails: int, theta: Floats) -> Floats:
+    likelihood = special.xlogy(heads, theta) + special.xlog1py(tails, -theta)
+    # Measured from the prior's own peak, so that a mean far outside [0, 1] cancels exactly.
+    peak = min(max(prior.mean, 0.0), 1.0)
+    penalty = (theta - peak) * ((theta - peak) + 2 * (peak - prior.mean))
+    return np.asarray(likelihood - penalty / (2 * prior.sd**2))

@@ -168,7 +168,7 @@ def posterior(
     priors.require_kind(prior, (priors.Beta,), "coins")
     labels, rows = _by_coin(flips, trials, group)
     validate.several_coins(labels)
-    each = tuple(coin.posterior(heads, trials=out_of, prior=prior) for heads, out_of in rows)
+    each = tuple(coin.CoinPosterior(prior, 0, 0).update(*own) for own in rows)
     return CoinsPosterior("theta", labels, tuple(one.marginal() for one in each), each)
 
 

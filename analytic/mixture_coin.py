@@ -4,32 +4,24 @@
                           vₖ = wₖ B(aₖ + h, bₖ + t) / B(aₖ, bₖ), and p(flips) = ∑ v
 """
 
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
-from bayestwin import priors, validate
+from bayestwin import priors
 from bayestwin.analytic import coin
-from bayestwin.analytic.law import Marginal, OneValue, Posterior, Univariate, as_shape
+from bayestwin.analytic.law import Marginal, as_shape
 from bayestwin.analytic.numerics import marginals
 from bayestwin.analytic.numerics.rising import beta_binomial, log_sequence_prob
 from bayestwin.arrays import Floats, Seed, Values, pick
 from bayestwin.errors import NoAnswerError
-from bayestwin.limits import MAX_TRIALS
 
 mle = coin.mle  # the likelihood is the coin's
 
 
-@dataclass(frozen=True)
-class MixtureCoinPosterior(Univariate, Posterior):
-    variable = "theta"
-    prior: priors.BetaMixture
-    heads: int
-    tails: int
-
+class MixtureCoinPosterior(coin.Coin[priors.BetaMixture]):
     @property
     def alphas(self) -> Floats:
         return np.asarray(self.prior.alphas, dtype=float) + self.heads
@@ -54,7 +46,7 @@ class MixtureCoinPosterior(Univariate, Posterior):
 
     @property
     def log_evidence(self) -> float:
-        return float(special.logsumexp(self._log_masses))
+        return self.log_ways + float(special.logsumexp(self._log_masses))
 
     def logpdf(self, values: Values) -> Floats:
         parts = self._log_parts(pick(values, "theta"))
@@ -78,41 +70,8 @@ class MixtureCoinPosterior(Univariate, Posterior):
             raise NoAnswerError(f"The posterior is equally high at {places}: no one mode.")
         return {"theta": np.array(highest[0])}
 
-    def predictive(self, trials: int = 1) -> OneValue:
-        """The count of heads to come.
-
-        Args:
-            trials: how many flips, up to 10,000.
-
-        Returns:
-            The law of `y`.
-
-        Example:
-            >>> exact = posterior([1, 1], prior=priors.BetaMixture([0.5, 0.5], [1, 3], [3, 1]))
-            >>> float(exact.predictive(14).marginal().mean().round(6))
-            11.0
-        """
-        trials = validate.whole(trials, "trials", least=1, most=MAX_TRIALS)
-        parts = beta_binomial(trials, self.alphas, self.betas)
-        return OneValue(marginals.counts(self.weights @ parts))
-
-    def update(self, flips: ArrayLike) -> "MixtureCoinPosterior":
-        """Take in more flips.
-
-        Args:
-            flips: 1 for heads and 0 for tails.
-
-        Returns:
-            The posterior given the old flips and the new.
-
-        Example:
-            >>> exact = posterior([1, 1], prior=priors.BetaMixture([0.5, 0.5], [1, 3], [3, 1]))
-            >>> exact.update([0, 0]).weights.round(6)
-            array([0.5, 0.5])
-        """
-        checked = validate.flips(flips)
-        heads = int(np.count_nonzero(checked))
-        return replace(self, heads=self.heads + heads, tails=self.tails + len(checked) - heads)
+    def _probs(self, trials: int) -> Floats:
+        return self.weights @ beta_binomial(trials, self.alphas, self.betas)
 
     def _log_parts(self, theta: Floats) -> Floats:
         densities = stats.beta.logpdf(np.asarray(theta)[..., None], self.alphas, self.betas)

@@ -52,14 +52,6 @@ class MultivariateNormalPosterior(Posterior):
         return _names(len(self.mean))
 
     @property
-    def labels(self) -> dict[str, str]:
-        if self.columns is None:
-            return {}
-        return {
-            name: ", ".join(self.columns[i] for i in split_name(name)[1]) for name in self.names
-        }
-
-    @property
     def dims(self) -> Dims:
         return {"mu": ("column",), "cov": ("column", "column")}
 
@@ -182,10 +174,6 @@ class StudentRow(Law):
     @property
     def shapes(self) -> Shapes:
         return {"y": self.centre.shape}
-
-    @property
-    def labels(self) -> dict[str, str]:
-        return dict(zip(self.names, self.columns, strict=True)) if self.columns else {}
 
     @property
     def dims(self) -> Dims:

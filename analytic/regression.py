@@ -42,12 +42,6 @@ class RegressionPosterior(LinearPosterior):
         return {} if self.columns is None else {"coefficient": _words(self.data, self.columns)}
 
     @property
-    def labels(self) -> dict[str, str]:
-        if self.columns is None:
-            return {}
-        return dict(zip(self.names, _words(self.data, self.columns), strict=False))
-
-    @property
     def log_bayes_factor(self) -> float | None:
         """Under `Zellner`, the log Bayes factor against the intercept alone; otherwise None."""
         return self.solution.log_bayes_factor

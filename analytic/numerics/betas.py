@@ -6,7 +6,7 @@ import numpy as np
 from scipy import integrate, special, stats
 
 from bayestwin.analytic.law import Marginal
-from bayestwin.analytic.numerics.marginals import invert, remade
+from bayestwin.analytic.numerics.marginals import Continuous, invert
 from bayestwin.analytic.numerics.quadrature import Quadrature
 from bayestwin.arrays import Floats
 from bayestwin.errors import NoAnswerError
@@ -59,7 +59,10 @@ def difference(first: _Shape, second: _Shape) -> Marginal:
         )
         return np.nan_to_num(found.integral), 1 - high
 
-    class Difference(stats.rv_continuous):
+    class Difference(Continuous):
+        moments = one.mean() - other.mean(), one.var() + other.var()
+        recipe = difference, first, second
+
         def _pdf(self, d: Floats) -> Floats:
             return averaged(stats.beta.pdf, d)[0]
 
@@ -78,12 +81,6 @@ def difference(first: _Shape, second: _Shape) -> Marginal:
 
         def _rvs(self, size: Any = None, random_state: Any = None) -> Any:
             return random_state.beta(*first, size) - random_state.beta(*second, size)
-
-        def _stats(self) -> tuple[Any, ...]:
-            return one.mean() - other.mean(), one.var() + other.var(), None, None
-
-        def __reduce__(self) -> tuple[Any, ...]:
-            return remade, (difference, first, second)
 
     return Difference(a=-1.0, b=1.0, name="difference")()
 

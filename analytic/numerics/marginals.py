@@ -11,23 +11,46 @@ from bayestwin.analytic.law import Marginal
 from bayestwin.arrays import Floats
 
 
-def remade(make: Callable[..., Marginal], *arguments: Any) -> Any:
-    """For pickle, which cannot find a class that is made inside a function."""
+class Custom:
+    """What our subclasses of SciPy's distributions share. Each is made inside a function.
+
+    Attributes:
+        moments: the mean and the variance.
+        recipe: that function and its arguments, since pickle cannot find such a class by name.
+    """
+
+    moments: tuple[Any, Any]
+    recipe: tuple[Any, ...]
+
+    def _stats(self) -> tuple[Any, ...]:
+        return *self.moments, None, None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _remade, self.recipe
+
+
+class Continuous(Custom, stats.rv_continuous):
+    """A subclass gives `_logpdf` or `_pdf`."""
+
+    def _pdf(self, x: Floats) -> Any:
+        return np.exp(self._logpdf(x))
+
+
+def _remade(make: Callable[..., Marginal], *arguments: Any) -> Any:
     return make(*arguments).dist
 
 
 def mixture(weights: Floats, parts: Marginal) -> Marginal:
     """A finite mixture of continuous laws. `parts` is frozen with one parameter set a weight."""
     mean = weights @ parts.mean()
-    variance = weights @ (parts.var() + (parts.mean() - mean) ** 2)
     low, high = parts.support()
 
-    class Mixture(stats.rv_continuous):
+    class Mixture(Continuous):
+        moments = mean, weights @ (parts.var() + (parts.mean() - mean) ** 2)
+        recipe = mixture, weights, parts
+
         def _logpdf(self, x: Floats) -> Any:
             return special.logsumexp(parts.logpdf(x[..., None]), b=weights, axis=-1)
-
-        def _pdf(self, x: Floats) -> Any:
-            return np.exp(self._logpdf(x))
 
         def _cdf(self, x: Floats) -> Any:
             return np.minimum(parts.cdf(x[..., None]) @ weights, 1.0)
@@ -38,12 +61,6 @@ def mixture(weights: Floats, parts: Marginal) -> Marginal:
         def _ppf(self, prob: Floats) -> Floats:
             ends = parts.ppf(prob[..., None])
             return invert(self._cdf, prob, ends.min(axis=-1), ends.max(axis=-1))
-
-        def _stats(self) -> tuple[Any, ...]:
-            return mean, variance, None, None
-
-        def __reduce__(self) -> tuple[Any, ...]:
-            return remade, (mixture, weights, parts)
 
     return Mixture(a=np.min(low), b=np.max(high), name="mixture")()
 
@@ -56,7 +73,10 @@ def counts(probs: Floats) -> Marginal:
     values = np.arange(len(probs))
     mean = probs @ values
 
-    class Counts(stats.rv_discrete):
+    class Counts(Custom, stats.rv_discrete):
+        moments = mean, probs @ (values - mean) ** 2
+        recipe = counts, probs
+
         def _pmf(self, k: Floats) -> Any:
             return probs[k.astype(int)]
 
@@ -68,12 +88,6 @@ def counts(probs: Floats) -> Marginal:
 
         def _ppf(self, prob: Floats) -> Any:
             return np.searchsorted(below[:-1], prob)
-
-        def _stats(self) -> tuple[Any, ...]:
-            return mean, probs @ (values - mean) ** 2, None, None
-
-        def __reduce__(self) -> tuple[Any, ...]:
-            return remade, (counts, probs)
 
     return Counts(a=0, b=values[-1], name="counts")()
 

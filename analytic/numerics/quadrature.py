@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import optimize, special
 
 from bayestwin.analytic.law import Marginal
-from bayestwin.analytic.numerics.marginals import invert, remade
+from bayestwin.analytic.numerics.marginals import Continuous, invert
 from bayestwin.arrays import Floats
 from bayestwin.errors import NoAnswerError
 
@@ -69,24 +69,18 @@ class Quadrature:
         mean = self.weights @ self.nodes
         variance = self.weights @ (self.nodes - mean) ** 2
 
-        class Tabulated(stats.rv_continuous):
+        class Tabulated(Continuous):
+            moments = mean, variance
+            recipe = _distribution, table.log_density, table.edges, table.support
+
             def _logpdf(self, x: Floats) -> Floats:
                 return table.log_density(x) - table.log_mass
-
-            def _pdf(self, x: Floats) -> Floats:
-                return np.exp(self._logpdf(x))
 
             def _cdf(self, x: Floats) -> Floats:
                 return table.cdf(x)
 
             def _ppf(self, prob: Floats) -> Floats:
                 return table.ppf(prob)
-
-            def _stats(self) -> tuple[Any, ...]:
-                return mean, variance, None, None
-
-            def __reduce__(self) -> tuple[Any, ...]:
-                return remade, (_distribution, table.log_density, table.edges, table.support)
 
         return Tabulated(a=self.support[0], b=self.support[1], name="tabulated")()
 

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from scipy import interpolate, special, stats
 
 from bayestwin.analytic.law import Marginal
-from bayestwin.analytic.numerics.marginals import invert, remade
+from bayestwin.analytic.numerics.marginals import Continuous, invert
 from bayestwin.arrays import Floats
 from bayestwin.errors import NoAnswerError
 
@@ -103,14 +103,11 @@ class ScoreSpline:
         """The law as a frozen SciPy distribution, with moments that are known separately."""
         table = self
 
-        class Tabulated(stats.rv_continuous):
+        class Tabulated(Continuous):
+            moments = mean, variance
+            recipe = ScoreSpline.distribution, table, mean, variance
+
             _pdf, _cdf, _sf, _ppf, _isf = table.pdf, table.cdf, table.sf, table.ppf, table.isf
-
-            def _stats(self) -> tuple[Any, ...]:
-                return mean, variance, None, None
-
-            def __reduce__(self) -> tuple[Any, ...]:
-                return remade, (ScoreSpline.distribution, table, mean, variance)
 
         return Tabulated(a=self.link.low, b=self.link.high, name="tabulated")()
 

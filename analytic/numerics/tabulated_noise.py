@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import optimize, stats
+from scipy import optimize
 
 from bayestwin import priors
 from bayestwin.analytic.law import Marginal
 from bayestwin.analytic.numerics import gamma, quadrature
-from bayestwin.analytic.numerics.marginals import remade
+from bayestwin.analytic.numerics.marginals import Continuous
 from bayestwin.arrays import Floats
 from bayestwin.errors import NoAnswerError
 
@@ -181,12 +181,12 @@ def _of_power(noise: TabulatedNoise, power: int) -> Marginal:
         mean = noise.expect(values, power)
         variance = noise.expect((values - mean) ** 2, 2 * power) * unit * unit
 
-    class Tabulated(stats.rv_continuous):
+    class Tabulated(Continuous):
+        moments = mean * unit, variance
+        recipe = _of_power, noise, power
+
         def _logpdf(self, x: Floats) -> Any:
             return noise.log_mass(np.log(x) / power) - table.log_mass - np.log(power * x)
-
-        def _pdf(self, x: Floats) -> Any:
-            return np.exp(self._logpdf(x))
 
         def _support_mask(self, x: Floats) -> Any:
             return (x > 0) & (low <= x) & (x <= high)
@@ -196,11 +196,5 @@ def _of_power(noise: TabulatedNoise, power: int) -> Marginal:
 
         def _ppf(self, prob: Floats) -> Any:
             return np.clip(np.exp(power * table.ppf(prob)), low, high)
-
-        def _stats(self) -> tuple[Any, ...]:
-            return mean * unit, variance, None, None
-
-        def __reduce__(self) -> tuple[Any, ...]:
-            return remade, (_of_power, noise, power)
 
     return Tabulated(a=low, b=high, name="tabulated")()

@@ -1,6 +1,7 @@
 """`bayestwin exact`."""
 
 import argparse
+from itertools import zip_longest
 
 from bayestwin.app.cli import model_file, predict, problem
 from bayestwin.app.cli.output import Outcome
@@ -22,17 +23,18 @@ def run(arguments: argparse.Namespace) -> Outcome:
     cases = problem.cases(arguments)
 
     from bayestwin.app.report import cases as render
-    from bayestwin.compare.comparison.solution import solve
 
-    solutions = [solve(case) for case in cases]
-    shown = [render.of_solution(solution) for solution in solutions]
-    results = [render.solution_fields(solution) for solution in solutions]
-    for at, table in enumerate(predict.run(arguments, cases) if arguments.predict else ()):
-        shown[at] += table.blocks
-        results[at]["predictions"] = table.fields
+    tables = predict.run(arguments, cases) if arguments.predict else []
+    blocks, results = [], []
+    for case, table in zip_longest(cases, tables):
+        shown, fields = render.solved(case)
+        blocks += shown
+        if table is not None:
+            blocks += table.blocks
+            fields["predictions"] = table.fields
+        results.append(fields)
     across, factors = render.bayes_factors(cases)
-    blocks = [block for part in (*shown, across) for block in part]
-    return Outcome(blocks, {"results": results, **factors})
+    return Outcome([*blocks, *across], {"results": results, **factors})
 
 
 def _of_own_model(arguments: argparse.Namespace) -> Outcome:

@@ -1,1 +1,1 @@
-"""Comparisons and solutions as text, JSON, figures and a page. None computes a statistic."""
+"""Comparisons and solutions as text, JSON, figures and a page."""

@@ -1,74 +1,78 @@
 """A closed-form solution, as blocks and as plain data."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bayestwin import priors
-from bayestwin.analytic.law import shown_names
+from bayestwin.analytic.law import Posterior, shown_names
 from bayestwin.app.report import statement
-from bayestwin.compare.comparison.solution import Solution, log_bayes_factors
-from bayestwin.compare.draws.profile import profile_fields
+from bayestwin.arrays import pick
+from bayestwin.compare.draws.profile import Profile, profile_fields
 from bayestwin.compare.twins import Case
+from bayestwin.errors import NoAnswerError
 from bayestwin.render.data import strict
 from bayestwin.render.document import Block, Heading, Line, Table, fixed, number
 
+HEADER = ("quantity", "mean", "sd", "2.5%", "median", "97.5%")
 ZELLNER = (
     "Zellner's g-prior makes the slopes N(0, g σ² (XᵀX)⁻¹), with g the number of rows unless it is "
     "given. Its Bayes factors do not depend on any column's units."
 )
 
 
-def of_solution(solution: Solution) -> list[Block]:
-    every = {**solution.parameters, **solution.aliases}
-    profiles = {name: every[name] for name in shown_names(solution.case.exact())}
-    profiles |= solution.predictive
-    rows = tuple(
-        (
-            solution.titles.get(name, name),
-            *(number(x, p.unit) for x in (p.mean, p.sd, p.low, p.median, p.high)),
-        )
-        for name, p in profiles.items()
-    )
-    blocks = [
-        *statement.of_case(solution.case).blocks,
-        Line(f"Predictive: {solution.case.predicted}"),
-        Table(("quantity", "mean", "sd", "2.5%", "median", "97.5%"), rows),
-    ]
-    if not all(math.isfinite(profile.sd) for profile in profiles.values()):
+def solved(case: Case[Any]) -> tuple[list[Block], dict[str, Any]]:
+    """What `bayestwin exact` shows of a twin. Nothing here imports PyMC or ArviZ."""
+    asked, exact, predictive = statement.of_case(case), case.exact(), case.predictive()
+    labels = {**exact.labels, **predictive.labels, **asked.labels}
+    titles = {
+        n: law.layout.title(n, labels.get(n)) for law in (exact, predictive) for n in law.names
+    }
+    own = {name: Profile.of(exact.marginal(name)) for name in (*exact.names, *exact.aliases)}
+    future = {name: Profile.of(predictive.marginal(name)) for name in predictive.names}
+    shown = {name: own[name] for name in shown_names(exact)} | future
+    rows = tuple((titles.get(name, name), *cells(profile)) for name, profile in shown.items())
+    blocks = [*asked.blocks, Line(f"Predictive: {case.predicted}"), Table(HEADER, rows)]
+    if not all(math.isfinite(profile.sd) for profile in shown.values()):
         blocks.append(
             Line("A dash marks a mean or an sd that does not exist: the tails are too heavy.")
         )
-    blocks += statement.consequences_of(solution.case)[0]
-    return [*blocks, *_mle(solution), *_mode(solution), _evidence(solution)]
+    follows, comparisons = asked.consequences()
+    mle, mle_fields = _mle(case, titles)
+    mode = mode_of(exact)
+    blocks += [*follows, *mle, _mode(mode, titles, own), _evidence(exact)]
+    fields = {
+        "parameters": [profile_fields(n, labels.get(n), own[n]) for n in exact.names],
+        "aliases": [profile_fields(n, labels.get(n), own[n]) for n in exact.aliases],
+        **comparisons,
+        "predictive": {"parameters": [profile_fields(n, labels.get(n), future[n]) for n in future]},
+        "mle": mle_fields,
+        "map": mode,
+        "log_evidence": exact.log_evidence,
+    }
+    return blocks, asked.fields | strict(fields)
 
 
-def solution_fields(solution: Solution) -> dict[str, Any]:
-    mle, mode = solution.mle, solution.mode
-    parameters, aliases, predictive = (
-        [profile_fields(name, solution.labels.get(name), each) for name, each in side.items()]
-        for side in (solution.parameters, solution.aliases, solution.predictive)
-    )
-    return statement.of_case(solution.case).fields | strict(
-        {
-            "parameters": parameters,
-            "aliases": aliases,
-            **statement.consequences_of(solution.case)[1],
-            "predictive": {"parameters": predictive},
-            "mle": {"values": None, "note": mle}
-            if isinstance(mle, str)
-            else {key: getattr(mle, key) for key in ("values", "standard_errors", "note")},
-            "map": {"values": None, "note": mode} if isinstance(mode, str) else {"values": mode},
-            "log_evidence": solution.log_evidence,
-        }
-    )
+def cells(profile: Profile) -> list[str]:
+    """The figures under `HEADER`."""
+    figures = profile.mean, profile.sd, profile.low, profile.median, profile.high
+    return [number(figure, profile.unit) for figure in figures]
+
+
+def mode_of(exact: Posterior) -> dict[str, Any]:
+    """The MAP's `values` by scalar. If it does not exist they are None, and a `note` says why."""
+    try:
+        peak = exact.mode()
+    except NoAnswerError as reason:
+        return {"values": None, "note": str(reason)}
+    return {"values": {name: float(pick(peak, name)) for name in exact.names}}
 
 
 def bayes_factors(cases: Sequence[Case[Any]]) -> tuple[list[Block], dict[str, Any]]:
     """Several priors or formulas on the same data, each against the first, as blocks and data."""
     if any(case.twin is not cases[0].twin for case in cases) or len(cases) < 2:
         return [], {}
-    logs = log_bayes_factors(cases)
+    logs = _log_bayes_factors(cases)
     formulas = [case.data.terms.formula if case.data.terms else "" for case in cases]
     columns = {"formula": formulas} if len(set(formulas)) > 1 else {}
     columns["prior"] = [str(case.prior) for case in cases]
@@ -89,12 +93,21 @@ def bayes_factors(cases: Sequence[Case[Any]]) -> tuple[list[Block], dict[str, An
     return blocks, {"log_bayes_factors": logs}
 
 
-def _evidence(solution: Solution) -> Line:
-    if (log := getattr(solution.case.exact(), "log_bayes_factor", None)) is not None:
+def _log_bayes_factors(cases: Sequence[Case[Any]]) -> list[float | None]:
+    """Each against the first. Improper priors have none, except Zellner's among themselves."""
+    exacts = [case.exact() for case in cases]
+    logs = [getattr(each, "log_bayes_factor", None) for each in exacts]
+    if logs[0] is None:
+        logs = [each.log_evidence for each in exacts]
+    return [None if logs[0] is None or each is None else each - logs[0] for each in logs]
+
+
+def _evidence(exact: Posterior) -> Line:
+    if (log := getattr(exact, "log_bayes_factor", None)) is not None:
         return Line(f"Log Bayes factor against the intercept alone: {log:z.6f}")
-    if solution.log_evidence is None:
+    if exact.log_evidence is None:
         return Line("Log evidence: none, because the prior is improper.")
-    return Line(f"Log evidence: {solution.log_evidence:z.6f}")
+    return Line(f"Log evidence: {exact.log_evidence:z.6f}")
 
 
 def _times(log: float | None) -> str:
@@ -103,26 +116,22 @@ def _times(log: float | None) -> str:
     return f"1e{log / math.log(10):+.0f}"
 
 
-def _mle(solution: Solution) -> list[Block]:
-    mle = solution.mle
-    if isinstance(mle, str):
-        return [Line(f"MLE: {mle}")]
-    rows = tuple(
-        (
-            solution.titles.get(name, name),
-            *(number(x, error) for x in (mle.values[name], error, *mle.interval(name))),
-        )
-        for name, error in mle.standard_errors.items()
-    )
-    table = Table(("MLE", "estimate", "se", "Wald 2.5%", "97.5%"), rows)
-    return [table, *([Line(mle.note)] if mle.note else [])]
+def _mle(case: Case[Any], titles: Mapping[str, str]) -> tuple[list[Block], dict[str, Any]]:
+    try:
+        mle = case.mle()
+    except NoAnswerError as reason:
+        return [Line(f"MLE: {reason}")], {"values": None, "note": str(reason)}
+    rows = []
+    for name, error in mle.standard_errors.items():
+        figures = mle.values[name], error, *mle.interval(name)
+        rows.append((titles.get(name, name), *(number(figure, error) for figure in figures)))
+    table = Table(("MLE", "estimate", "se", "Wald 2.5%", "97.5%"), tuple(rows))
+    fields = {"values": mle.values, "standard_errors": mle.standard_errors, "note": mle.note}
+    return [table, Line(mle.note)] if mle.note else [table], fields
 
 
-def _mode(solution: Solution) -> list[Block]:
-    if isinstance(solution.mode, str):
-        return [Line(f"MAP: {solution.mode}")]
-    values = (
-        f"{solution.titles[n]} = {number(x, solution.parameters[n].unit)}"
-        for n, x in solution.mode.items()
-    )
-    return [Line(f"MAP, as the joint mode in these variables: {', '.join(values)}")]
+def _mode(mode: dict[str, Any], titles: Mapping[str, str], profiles: dict[str, Profile]) -> Line:
+    if mode["values"] is None:
+        return Line(f"MAP: {mode['note']}")
+    values = (f"{titles[n]} = {number(x, profiles[n].unit)}" for n, x in mode["values"].items())
+    return Line(f"MAP, as the joint mode in these variables: {', '.join(values)}")

@@ -18,13 +18,7 @@ def tables(section: Section) -> list[Block]:
     run = section.comparison.run
     predicted = [Line(f"Predictive: {section.statement.predicted}")] * (run.predictive is not None)
     follows, _ = section.statement.consequences(run.draws.values)
-    return [
-        table(run.reports),
-        *predicted,
-        KEY,
-        *follows,
-        *section.comparison.optima(),
-    ]
+    return [table(run.reports), *predicted, KEY, *follows, *section.comparison.optima()]
 
 
 def overview(sections: Sequence[Section], alpha: float) -> list[Block]:

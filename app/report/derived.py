@@ -5,10 +5,9 @@ from typing import Any
 import pymc as pm
 
 from bayestwin.analytic.derived.posterior import DerivedPosterior
+from bayestwin.app.report import cases
 from bayestwin.app.report.statement import Statement
-from bayestwin.arrays import pick
 from bayestwin.compare.draws.profile import Profile, profile_fields
-from bayestwin.errors import NoAnswerError
 from bayestwin.layout import listed
 from bayestwin.render.data import strict
 from bayestwin.render.document import Block, Line, Table, number
@@ -34,24 +33,18 @@ def _as_notation(model: pm.Model) -> str:
 def solved(asked: Statement, exact: DerivedPosterior) -> tuple[list[Block], dict[str, Any]]:
     """What `bayestwin exact` shows."""
     profiles = {name: Profile.of(exact.marginal(name)) for name in exact.names}
-    try:
-        peak = exact.mode()
-        mode, note = {name: float(pick(peak, name)) for name in exact.names}, ""
-    except NoAnswerError as reason:
-        mode, note = {}, str(reason)
+    mode = cases.mode_of(exact)
+    peak = mode["values"] or {}
     rows = tuple(
-        (
-            exact.layout.shown(name),
-            *(number(x, p.unit) for x in (p.mean, p.sd, p.low, p.median, p.high, mode.get(name))),
-        )
-        for name, p in profiles.items()
+        (exact.layout.shown(name), *cases.cells(profile), number(peak.get(name), profile.unit))
+        for name, profile in profiles.items()
     )
     blocks = [
         *asked.blocks,
-        Table(("quantity", "mean", "sd", "2.5%", "median", "97.5%", "MAP"), rows),
+        Table((*cases.HEADER, "MAP"), rows),
         Line(f"{exact.method} The error of any mean or sd is at most {exact.error:.1e} sd."),
         *map(Line, exact.notes),
-        *([Line(f"MAP: {note}")] if note else []),
+        *([] if peak else [Line(f"MAP: {mode['note']}")]),
         Line("Log evidence: none, because the density is not known to be normalised.")
         if exact.log_evidence is None
         else Line(f"Log evidence: {exact.log_evidence:z.6f}"),
@@ -59,7 +52,7 @@ def solved(asked: Statement, exact: DerivedPosterior) -> tuple[list[Block], dict
     labels = exact.labels
     fields = {
         "parameters": [profile_fields(name, labels.get(name), p) for name, p in profiles.items()],
-        "map": {"values": mode} if mode else {"values": None, "note": note},
+        "map": mode,
         "log_evidence": exact.log_evidence,
         "method": exact.method,
         "error": exact.error,

@@ -6,20 +6,24 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import matplotlib.style
 from matplotlib.figure import Figure
 
+from bayestwin.analytic.law import Posterior
 from bayestwin.app.report.statement import Section
 from bayestwin.atomic import replacing
 from bayestwin.compare import plots
 from bayestwin.compare.draws.references.exact import ExactReference
 from bayestwin.compare.draws.report import Report
 from bayestwin.compare.plots import style
+from bayestwin.compare.twins import Case
+from bayestwin.compare.twins.normal import new_error_bar
 from bayestwin.errors import InputError
 from bayestwin.verdict import Verdict
 
@@ -76,7 +80,7 @@ def sheets(section: Section) -> list[Sheet]:
         Panel("Joint", partial(plots.plot_joint, run.draws, reference, pair))
         for pair in _pairs(run.posterior, shown)
     ]
-    prior = asked.before_data()
+    prior = _before_data(asked.case) if asked.case else None
     updates = [
         Panel("Prior to posterior", partial(plots.plot_update, prior, reference, name))
         for name in shown
@@ -142,11 +146,25 @@ def house_style() -> Iterator[None]:
 
 
 def _data(section: Section, reference: ExactReference) -> list[Sheet]:
-    if (seen := section.statement.observed()) is None:
+    """A regression's data and fit. No other model has such a sheet."""
+    case = section.statement.case
+    if case is None or "beta" not in reference.shapes or not case.data.rows:
         return []
-    given = section.comparison.run.draws, reference, seen.design, seen.response
-    draw = partial(plots.plot_fit, *given, sigma=seen.sigma, label=seen.label)
+    model, (label, *_) = case.model(), case.data.names.get("y", ("y",))
+    design, response = (model[name].get_value() for name in ("design", "response"))
+    sigma = new_error_bar(case) or case.options.get("sigma")
+    draws = section.comparison.run.draws
+    draw = partial(plots.plot_fit, draws, reference, design, response, sigma=sigma, label=label)
     return [Sheet("data", "The data", (Panel("Data and fit", draw),))]
+
+
+def _before_data(case: Case[Any]) -> Posterior | None:
+    """The posterior given no rows. None if the prior is improper, or the model needs data."""
+    nothing = replace(case.data, columns={k: v[:0] for k, v in case.data.columns.items()})
+    try:
+        return replace(case, data=nothing).exact()
+    except InputError:
+        return None
 
 
 def _pairs(report: Report, shown: Sequence[str]) -> list[tuple[str, str]]:

@@ -1,15 +1,15 @@
 """What was asked, in the user's own terms. Reports say this first, whatever the model is."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bayestwin.analytic.law import Posterior
-from bayestwin.arrays import Floats, Values
-from bayestwin.compare.comparison.solution import Figures, consequences
+import numpy as np
+
+from bayestwin.arrays import Values
+from bayestwin.compare.draws.profile import INTERVAL
 from bayestwin.compare.twins import Case
-from bayestwin.compare.twins.normal import new_error_bar
-from bayestwin.errors import InputError
+from bayestwin.compare.twins.twin import Consequence
 from bayestwin.render.data import strict
 from bayestwin.render.document import Block, Heading, Line, Table, number
 
@@ -17,15 +17,6 @@ if TYPE_CHECKING:
     from bayestwin.compare.comparison.outcomes import Comparison
 
 DATA_FILE = "data.npz"
-
-
-class Observed(NamedTuple):
-    """A regression's data. `sigma` is the noise's sd if that is known."""
-
-    design: Floats
-    response: Floats
-    label: str
-    sigma: float | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +27,8 @@ class Statement:
         lines: one for each of the three.
         fields: the same, for JSON.
         predicted: what the predictive predicts.
-        labels: words for scalars that have no label of their own.
-        before_data: gives the prior as a law, or None if there is no such thing.
         code: gives the model as PyMC code, or "" if there is none to show.
-        observed: gives a regression's data, or None for any other model.
-        consequences: given draws, what follows from the parameters, as blocks and as plain data.
+        case: None for a user's own model.
     """
 
     name: str
@@ -48,15 +36,32 @@ class Statement:
     lines: tuple[Line, ...]
     fields: dict[str, Any]
     predicted: str = ""
-    labels: Mapping[str, str] = field(default_factory=dict)
-    before_data: Callable[[], Posterior | None] = lambda: None
     code: Callable[[], str] = lambda: ""
-    observed: Callable[[], Observed | None] = lambda: None
-    consequences: Callable[[Values], tuple[list[Block], dict[str, Any]]] = lambda draws: ([], {})
+    case: Case[Any] | None = None
 
     @property
     def blocks(self) -> list[Block]:
         return [Heading(self.name), *self.lines]
+
+    @property
+    def labels(self) -> Mapping[str, str]:
+        """Words for scalars that have no label of their own."""
+        return self.case.twin.labels(self.case.data) if self.case else {}
+
+    def consequences(self, draws: Values | None = None) -> tuple[list[Block], dict[str, Any]]:
+        """What follows from the parameters, such as which coin is best, as blocks and as data."""
+        if self.case is None or not self.case.consequences:
+            return [], {}
+        rows, fields = [], []
+        for each in self.case.consequences:
+            sides = _figures(each, draws)
+            _, low, high = sides["exact"]
+            unit = 0.1 if low is None or high is None else (high - low) / 4
+            figures = (figure for side in sides.values() for figure in side)
+            rows.append((each.title, *("" if x is None else number(x, unit) for x in figures)))
+            fields.append({"name": each.title} | {side: x._asdict() for side, x in sides.items()})
+        header = ("comparison", *(word for side in sides for word in (side, "2.5%", "97.5%")))
+        return [Table(header, tuple(rows))], strict({"comparisons": fields})
 
 
 class Section(NamedTuple):
@@ -103,11 +108,8 @@ def of_case(case: Case[Any], *, list_data: bool = False) -> Statement:
         lines=lines,
         fields=strict(fields),
         predicted=case.predicted,
-        labels=twin.labels(data),
-        before_data=lambda: _before_data(case),
         code=lambda: _code(case, list_data),
-        observed=lambda: _observed(case),
-        consequences=lambda draws: consequences_of(case, draws),
+        case=case,
     )
 
 
@@ -123,43 +125,21 @@ def _code(case: Case[Any], list_data: bool) -> str:
     )
 
 
-def _observed(case: Case[Any]) -> Observed | None:
-    if "beta" not in case.exact().shapes or not case.data.rows:
-        return None
-    model, (label, *_) = case.model(), case.data.names.get("y", ("y",))
-    design, response = (model[name].get_value() for name in ("design", "response"))
-    sigma = new_error_bar(case) or case.options.get("sigma")
-    return Observed(design, response, label, sigma)
+class Figures(NamedTuple):
+    """A mean with its 95% interval, or a chance alone."""
+
+    mean: float
+    low: float | None = None
+    high: float | None = None
 
 
-def _before_data(case: Case[Any]) -> Posterior | None:
-    """The posterior given no rows. None if the prior is improper, or the model needs data."""
-    nothing = replace(case.data, columns={k: v[:0] for k, v in case.data.columns.items()})
-    try:
-        return replace(case, data=nothing).exact()
-    except InputError:
-        return None
-
-
-def consequences_of(
-    case: Case[Any], draws: Values | None = None
-) -> tuple[list[Block], dict[str, Any]]:
-    """What follows from the parameters, such as which coin is best, as blocks and as plain data."""
-    if not (found := consequences(case, draws)):
-        return [], {}
-    sides = ["exact"] if draws is None else ["exact", "sampled"]
-    header = ("comparison", *(word for side in sides for word in (side, "2.5%", "97.5%")))
-    rows = tuple(
-        (title, *(cell for each in figures for cell in _cells(each, figures[0])))
-        for title, figures in found.items()
-    )
-    fields = [
-        {"name": title} | {side: each._asdict() for side, each in zip(sides, figures, strict=True)}
-        for title, figures in found.items()
-    ]
-    return [Table(header, rows)], strict({"comparisons": fields})
-
-
-def _cells(figures: Figures, exact: Figures) -> list[str]:
-    unit = 0.1 if exact.low is None or exact.high is None else (exact.high - exact.low) / 4
-    return ["" if value is None else number(value, unit) for value in figures]
+def _figures(consequence: Consequence, draws: Values | None) -> dict[str, Figures]:
+    """The exact figures, then those of any draws."""
+    law: Any = consequence.exact
+    chance = isinstance(law, float)
+    found = {"exact": Figures(law) if chance else Figures(law.mean(), *law.ppf(INTERVAL))}
+    if draws is not None:
+        values = consequence.of(draws)
+        ends = () if chance else np.quantile(values, INTERVAL)
+        found["sampled"] = Figures(values.mean(), *ends)
+    return found

@@ -13,6 +13,7 @@ from bayestwin import validate
 from bayestwin.analytic.law import Estimate, Posterior
 from bayestwin.arrays import Floats, pick, scalar_names, split_name
 from bayestwin.errors import NoAnswerError
+from bayestwin.render.data import strict
 from bayestwin.verdict import ALPHA, POWER, Verdict
 
 if TYPE_CHECKING:
@@ -46,9 +47,7 @@ class PointComparison:
     note: str = ""
 
     def to_dict(self) -> dict[str, Any]:
-        rows = [{key: _finite(value) for key, value in r._asdict().items()} for r in self.rows]
-        verdict = None if self.verdict is None else self.verdict.value
-        return {"title": self.title, "rows": rows, "verdict": verdict, "note": self.note}
+        return strict(vars(self) | {"rows": [row._asdict() for row in self.rows]})
 
 
 def compare_mle(estimate: Estimate, flat_model: "pm.Model") -> PointComparison:
@@ -191,7 +190,3 @@ def _height(exact: Posterior, values: Mapping[str, Floats]) -> Floats:
                 rise = alias.convert(values[name] + step) - alias.convert(values[name] - step)
                 log_jacobian += np.log(np.abs(rise / step))
         return np.asarray(exact.logpdf(own) + log_jacobian)
-
-
-def _finite(value: str | float) -> str | float | None:
-    return value if isinstance(value, str) or math.isfinite(value) else None

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -134,7 +134,14 @@ def compare(
         lengths.append(min(max(advice, LEAST_GROWTH * lengths[-1]), longest))
         run = look(lengths[-1], alpha * share)
 
-    found = Comparison(
+    estimates, by_smc = run.draws.log_evidence, None
+    if exact is not None and (evidence or estimates is not None):
+        if estimates is None and hasattr(density, "pymc") and exact.log_evidence is not None:
+            progress("estimating the evidence", 0.0)
+            estimates = _smc_evidence(density, int(seeds.integers(2**31)))
+        level = alpha * EVIDENCE_SHARE
+        by_smc = points.compare_evidence(exact, [] if estimates is None else estimates, level)
+    return Comparison(
         exact=exact,
         exact_predictive=prediction.exact if prediction else None,
         sampler=chosen,
@@ -143,25 +150,8 @@ def compare(
         run=run,
         lengths=tuple(lengths),
         map=mode,
+        evidence=by_smc,
         notes=notes,
-    )
-    estimates = run.draws.log_evidence
-    if exact is None:
-        return found
-    if (
-        evidence
-        and estimates is None
-        and hasattr(density, "pymc")
-        and exact.log_evidence is not None
-    ):
-        progress("estimating the evidence", 0.0)
-        estimates = _smc_evidence(density, int(seeds.integers(2**31)))
-    if estimates is None and not evidence:
-        return found
-    level = alpha * EVIDENCE_SHARE
-    return replace(
-        found,
-        evidence=points.compare_evidence(exact, [] if estimates is None else estimates, level),
     )
 
 
@@ -169,12 +159,8 @@ def _derived(
     density: Model, seeds: np.random.Generator, progress: OnStage
 ) -> tuple[Any, Posterior | None, Prediction | None, tuple[str, ...]]:
     """The reference, the exact answer and the predictive that a model gives by itself."""
-
-    def note(stage: str, evaluations: int) -> None:
-        progress(stage, 0.0)
-
     try:
-        exact = derive(density, progress=note)
+        exact = derive(density, progress=lambda stage, evaluations: progress(stage, 0.0))
     except NoAnswerError as refusal:
         return NoReference(density, str(refusal)), None, None, ()
     reference = prepare(exact)
@@ -209,12 +195,8 @@ def _judge(
         # Impossible or non-finite parameters predict nothing, and the report on them says why.
         shapes = prediction.exact.shapes.items()
         future = Draws({name: np.full(posterior.size + shape, np.nan) for name, shape in shapes})
-    report = check(
-        future,
-        prediction.reference or prediction.exact,
-        alpha=alpha * PREDICTIVE_SHARE,
-        resolution=resolution,
-    )
+    against = prediction.reference or prediction.exact
+    report = check(future, against, alpha=alpha * PREDICTIVE_SHARE, resolution=resolution)
     return Run(draws, posterior, future, report)
 
 

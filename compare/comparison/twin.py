@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from bayestwin.analytic.law import Estimate
 from bayestwin.compare.comparison import points
 from bayestwin.compare.comparison.outcomes import Comparison
 from bayestwin.compare.comparison.points import PointComparison
@@ -31,7 +30,7 @@ def compare_case(case: Case[Any], **options: Any) -> Comparison:
 
 def _mle(case: Case[Any]) -> PointComparison:
     try:
-        estimate: Estimate = case.mle()
+        estimate = case.mle()
     except NoAnswerError as reason:
         return PointComparison("MLE", note=str(reason))
     found = points.compare_mle(estimate, replace(case, prior=case.twin.uniform_prior).model())

@@ -7,8 +7,7 @@ be left out when there is only one.
 from bayestwin.compare.plots.chains import plot_autocorrelation, plot_ecdf, plot_error, plot_trace
 from bayestwin.compare.plots.densities import plot_density, plot_predictive, plot_update
 from bayestwin.compare.plots.joint import plot_joint
-from bayestwin.compare.plots.regression_band import plot_fit
-from bayestwin.compare.plots.regression_lines import plot_lines
+from bayestwin.compare.plots.regression import plot_fit, plot_lines
 from bayestwin.compare.plots.style import EXACT, NEUTRAL, SAMPLED
 
 __all__ = [

@@ -75,9 +75,7 @@ def plot_trace(
         notes.append(f"the first {MOST_CHAINS} chains are shown")
     if stride > 1:
         notes.append(f"one draw in {stride} is shown")
-    style.label(ax, "draw", about.label, notes)
-    style.legend(ax)
-    return ax
+    return style.finish(ax, "draw", about.label, notes)
 
 
 def plot_ecdf(
@@ -118,9 +116,7 @@ def plot_ecdf(
     ax.axhline(0, color=style.EXACT, lw=1)
     ax.set_xlim(0, 1.01)
     notes = about.notes + ["this band is too wide to mean much"] * bool(found.high.max() > WIDE)
-    style.label(ax, f"quantile of {about.label}", "sampled − exact CDF", notes)
-    style.legend(ax)
-    return ax
+    return style.finish(ax, f"quantile of {about.label}", "sampled − exact CDF", notes)
 
 
 def plot_error(
@@ -156,9 +152,8 @@ def plot_error(
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
         axis.set_minor_formatter(NullFormatter())
     ax.set_ylim(bottom=floor)
-    style.label(ax, f"draws of {about.label}", f"error of {found.estimate} (sds)", about.notes)
-    style.legend(ax)
-    return ax
+    error = f"error of {found.estimate} (sds)"
+    return style.finish(ax, f"draws of {about.label}", error, about.notes)
 
 
 def plot_autocorrelation(
@@ -196,6 +191,4 @@ def plot_autocorrelation(
     ax.axhline(0, color=style.EXACT, label="independent")
     ax.set_ylim(min(found.min(initial=0), 0) - 0.05, 1)
     notes = about.notes + ["no chain is finite and moves"] * (not len(found))
-    style.label(ax, f"lag in {about.label}", "autocorrelation", notes)
-    style.legend(ax)
-    return ax
+    return style.finish(ax, f"lag in {about.label}", "autocorrelation", notes)

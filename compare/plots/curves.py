@@ -34,9 +34,8 @@ def window(quantile: Callable[[Floats], Floats]) -> Window:
             return far
         return float(min(1.5 * near, 8 * (third - first)))
 
-    return median - reach(median - least, median - low), median + reach(
-        most - median, high - median
-    )
+    below, above = reach(median - least, median - low), reach(most - median, high - median)
+    return median - below, median + above
 
 
 def sampled_window(values: Floats) -> Window:

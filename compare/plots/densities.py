@@ -76,16 +76,15 @@ def plot_update(
 ) -> Axes:
     """Prior, likelihood and posterior together.
 
-    `prior` is the posterior given no data, as in `coin.posterior([], prior=...)`, or any earlier
-    posterior. An improper prior has no curve: give None. The likelihood is scaled to the height
-    of the posterior, with any other parameters averaged over their prior. `span` is the range to
-    draw, by default one around the posterior.
+    The likelihood is scaled to the posterior's height, with any other parameters averaged over
+    their prior.
 
     Args:
-        prior: the posterior given no data, or None.
+        prior: the posterior given no data, as in `coin.posterior([], prior=...)`, or any earlier
+            posterior. An improper prior has no curve: give None.
         posterior: the posterior given the data.
         name: one scalar, such as `beta[1]`. It can be left out if there is only one.
-        span: the lowest and the highest x to draw.
+        span: the lowest and the highest x to draw. By default, a range around the posterior.
         ax: the axes to draw on. By default, those of a new figure.
 
     Returns:
@@ -112,9 +111,7 @@ def plot_update(
         ax.plot(curve.x, scaled, ":", color="black", label="likelihood", zorder=3)
     ax.plot(curve.x, _cut(curve.y, top), color=style.EXACT, lw=2, label="posterior")
     ax.set(xlim=view, ylim=(0, top))
-    style.label(ax, after.label, "density", ["no prior curve to draw"] * (before is None))
-    style.legend(ax)
-    return ax
+    return style.finish(ax, after.label, "density", ["no prior curve to draw"] * (before is None))
 
 
 def _draw(about: Subject, label: str, ax: Axes | None) -> Axes:
@@ -144,9 +141,7 @@ def _draw(about: Subject, label: str, ax: Axes | None) -> Axes:
             notes.append(f"{outside:.0%} of draws lie further out")
     margin = 0.02 * (view[1] - view[0])
     ax.set(xlim=(view[0] - margin, view[1] + margin), ylim=(0, top))
-    style.label(ax, label, "probability" if about.discrete else "density", notes)
-    style.legend(ax)
-    return ax
+    return style.finish(ax, label, "probability" if about.discrete else "density", notes)
 
 
 def _cut(heights: Any, top: float) -> Any:

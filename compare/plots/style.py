@@ -19,6 +19,7 @@ NEUTRAL = "#4d4d4d"
 CHAINS = (SAMPLED, "#0f4c7a", "#8ec6ec", "#2b7bb9")
 LONGEST_LABEL = 32
 COLUMNS, MOST_PANELS = 4, 100
+MOST_DOTS = 2000
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -43,16 +44,15 @@ def panels(figure: Any, count: int, inches: tuple[float, float]) -> tuple[Any, l
     return figure, [axes(figure.add_subplot(rows, columns, at + 1)) for at in range(count)]
 
 
-def label(ax: Axes, x: str, y: str, notes: Iterable[str] = ()) -> None:
-    """Notes go under the x label, where they can cover nothing."""
+def finish(ax: Axes, x: str, y: str, notes: Iterable[str], columns: int = 3) -> Axes:
+    """Label the axes, and put a legend along the top, in room that is added for it.
+
+    Notes go under the x label, where they can cover nothing.
+    """
     as_text(ax.set_xlabel("\n".join([x, *(f"({note})" for note in notes)])))
     as_text(ax.set_ylabel(y))
     if ax.get_xscale() == "linear":
         ax.locator_params(axis="x", nbins=5)
-
-
-def legend(ax: Axes, columns: int = 3) -> None:
-    """A legend along the top, in room that is added for it."""
     rows = -(-len(ax.get_legend_handles_labels()[1]) // columns)
     scale = ax.yaxis.get_transform()
     low, high = scale.transform(ax.get_ylim())
@@ -67,6 +67,7 @@ def legend(ax: Axes, columns: int = 3) -> None:
         handlelength=1.5,
         handletextpad=0.5,
     )
+    return ax
 
 
 def one_line(words: str, longest: int = LONGEST_LABEL) -> str:

@@ -67,7 +67,7 @@ def test_it_holds_all_that_the_terminal_shows_and_no_row_of_data(report, section
     page = report.read_text(encoding="utf-8")
     for block in comparisons.of_section(section)[1:]:
         assert html.render([block]).partition(">")[2].removesuffix("</div>") in page
-    assert f"{section.statement.observed().response[0]:.3f}"[:-1] not in page
+    assert f"{section.statement.case.data.columns['y'][0]:.3f}"[:-1] not in page
 
 
 def test_a_users_model_needs_no_case_no_predictive_and_no_model_check(section, tmp_path):

@@ -12,7 +12,7 @@ from bayestwin import priors
 from bayestwin.analytic import categorical, coin, normal, regression
 from bayestwin.arrays import pick
 from bayestwin.compare import Snapshot, plots
-from bayestwin.compare.plots.surface import MASSES, surface
+from bayestwin.compare.plots.joint import MASSES, surface
 from bayestwin.errors import InputError
 from tests.plots.made_up import SIZE, STANDARD, awkward_runs, ridge
 

@@ -1,7 +1,10 @@
 """What `compare` found: each run of the sampler, every check, and the culprit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
 
 from bayestwin.analytic.law import Law, Posterior
 from bayestwin.compare.comparison.points import PointComparison
@@ -28,6 +31,18 @@ DOUBT = {
     "optimiser": "the optimiser did not reach the mode",
     "evidence": "the estimate of the evidence is too rough",
 }
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """The exact predictive, and how PyMC draws the same thing, given the parameters' draws.
+
+    Those draws are judged against `reference`, if `exact` is good for plots only.
+    """
+
+    exact: Law
+    draw: Callable[[Draws, np.random.Generator], Draws]
+    reference: Any = None
 
 
 @dataclass(frozen=True, eq=False)

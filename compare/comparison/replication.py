@@ -14,8 +14,9 @@ import numpy as np
 import pymc as pm
 from scipy import stats
 
-from bayestwin.analytic.law import Law, Marginal, Posterior
+from bayestwin.analytic.law import Marginal, Posterior
 from bayestwin.arrays import Floats
+from bayestwin.compare.comparison.outcomes import Prediction
 from bayestwin.compare.draws.references.distributions import Distributions
 from bayestwin.compare.testing.snapshot.record import Snapshot
 from bayestwin.draws import Draws
@@ -41,29 +42,11 @@ class _Histograms(Distributions):
     kind: ClassVar[str] = "predictive"
 
 
-@dataclass(frozen=True, eq=False)
-class Replication:
+def of(model: pm.Model, exact: Posterior, generator: np.random.Generator) -> Prediction:
     """Of each observed variable, its total and the one observation that varies most.
 
-    Attributes:
-        places: that observation's place in each variable, counted along its flattened array.
-        reference: what `check` holds the sampler's replications against.
-        law: histograms of the same, which are good for plots only.
+    Raises NoAnswerError, with the reason, if the model's data cannot be drawn again.
     """
-
-    model: pm.Model
-    places: Mapping[str, tuple[str, int]]
-    reference: Snapshot
-    law: Law
-
-    def draw(self, draws: Draws, generator: np.random.Generator) -> Draws:
-        """The same quantities, once for each draw of the parameters."""
-        parts = _replicated(self.model, draws.values, list(self.places), generator)
-        return Draws(_quantities(parts, self.places), particles=draws.particles)
-
-
-def of(model: pm.Model, exact: Posterior, generator: np.random.Generator) -> Replication:
-    """Raises NoAnswerError, with the reason, if the model's data cannot be drawn again."""
     observed = [rv.name for rv in model.observed_RVs[:MOST_VARIABLES]]
     if not observed:
         raise NoAnswerError("the model has no observed variable")
@@ -82,7 +65,12 @@ def of(model: pm.Model, exact: Posterior, generator: np.random.Generator) -> Rep
         cause = str(error).partition("\n")[0].rstrip(".")
         raise NoAnswerError(f"PyMC could not draw its data again ({cause})") from None
     law = _Histograms({name: _histogram(each.ravel()) for name, each in values.items()})
-    return Replication(model, places, reference, law)
+
+    def draw(draws: Draws, generator: np.random.Generator) -> Draws:
+        parts = _replicated(model, draws.values, observed, generator)
+        return Draws(_quantities(parts, places), particles=draws.particles)
+
+    return Prediction(law, draw, reference)
 
 
 def _size(model: pm.Model, observed: list[str]) -> int:
@@ -109,7 +97,7 @@ def _replicated(
 
 
 def _most_varied(name: str, values: Floats, layout: Layout) -> tuple[str, int]:
-    """Its title and its place. A value that hardly ever varies would show nothing."""
+    """Its title and its flat index. A value that hardly ever varies would show nothing."""
     place = int(np.argmax(values[:, :250].std(axis=(0, 1))))
     index = np.unravel_index(place, values.shape[2:])
     title = layout.shown(f"{name}[{','.join(map(str, index))}]") if index else name

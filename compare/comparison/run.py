@@ -2,15 +2,14 @@
 
 import secrets
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from bayestwin import limits
-from bayestwin.analytic.law import Law, Posterior
+from bayestwin.analytic.law import Posterior
 from bayestwin.compare.comparison import points
-from bayestwin.compare.comparison.outcomes import Comparison, Run
+from bayestwin.compare.comparison.outcomes import Comparison, Prediction, Run
 from bayestwin.compare.comparison.points import PointComparison
 from bayestwin.compare.derivation import derive
 from bayestwin.compare.draws.check import check
@@ -26,25 +25,13 @@ from bayestwin.models.backends import as_model
 from bayestwin.sources import as_draws
 from bayestwin.verdict import ALPHA, RESOLUTION, Verdict
 
-type OnStage = Callable[[str, float], object]  # what is being done, and the fraction of it done
+type OnStage = Callable[[str, float], None]  # what is being done, and the fraction of it done
 
 # Alpha is spent in advance on every run that might be made, so looking again costs no validity.
 LOOKS = (0.8, 0.1, 0.1)
 POSTERIOR_SHARE, PREDICTIVE_SHARE, EVIDENCE_SHARE = 0.6, 0.3, 0.1
 LEAST_GROWTH = 2
 BUDGET = 16  # the longest run, as a multiple of the first
-
-
-@dataclass(frozen=True, eq=False)
-class Prediction:
-    """The exact predictive, and how PyMC draws the same thing, given the parameters' draws.
-
-    Those draws are judged against `reference`, if `exact` is good for plots only.
-    """
-
-    exact: Law
-    draw: Callable[[Draws, np.random.Generator], Draws]
-    reference: Any = None
 
 
 def compare(
@@ -170,10 +157,9 @@ def _derived(
 
     progress("simulating the predictive", 0.0)
     try:
-        again = replication.of(density.pymc, exact, seeds)
+        return reference, exact, replication.of(density.pymc, exact, seeds), ()
     except NoAnswerError as reason:
         return reference, exact, None, (f"The predictive was not checked, because {reason}.",)
-    return reference, exact, Prediction(again.law, again.draw, again.reference), ()
 
 
 def _judge(

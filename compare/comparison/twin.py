@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from bayestwin.compare.comparison import points
-from bayestwin.compare.comparison.outcomes import Comparison
+from bayestwin.compare.comparison.outcomes import Comparison, Prediction
 from bayestwin.compare.comparison.points import PointComparison
-from bayestwin.compare.comparison.run import Prediction, compare
+from bayestwin.compare.comparison.run import compare
 from bayestwin.compare.twins import Case
 from bayestwin.errors import NoAnswerError
 from bayestwin.models import forecast

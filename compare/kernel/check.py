@@ -9,8 +9,7 @@ import numpy as np
 
 from bayestwin import limits, validate
 from bayestwin.arrays import Floats
-from bayestwin.compare.kernel import faults
-from bayestwin.compare.kernel.report import KernelCoordinate, KernelReport
+from bayestwin.compare.kernel.report import KernelCoordinate, KernelReport, changes, describe
 from bayestwin.compare.kernel.tally import Power, Tally
 from bayestwin.compare.targets.target import Target
 from bayestwin.errors import InputError, Remedy
@@ -82,10 +81,8 @@ def check_kernel(
         raise InputError(
             "Give a function step(rng, x), then one of targets.ALL or targets.from_model(model)."
         )
-    alpha, required = (
-        validate.probability(alpha, "alpha"),
-        validate.positive(resolution, "resolution"),
-    )
+    alpha = validate.probability(alpha, "alpha")
+    required = validate.positive(resolution, "resolution")
     if draws is not None:
         draws = validate.whole(draws, "draws", least=100, most=limits.MAX_KERNEL_DRAWS)
     if steps is not None:
@@ -182,9 +179,9 @@ def _report(
 ) -> KernelReport:
     names = [target.coordinates[at] for at in chosen]
     rejected = tally.rejected(power.alpha, power.allowance(tally.count))
-    findings = faults.describe(tally, rejected, names)
+    findings = describe(tally, rejected, names)
     movement, rows = tally.movement.min(axis=0), []
-    columns = names, movement, *faults.changes(tally), power.resolutions(tally.count)
+    columns = names, movement, *changes(tally), power.resolutions(tally.count)
     for name, moved, shift, ratio, least in zip(*columns, strict=True):
         sharp = least.coarsest <= required and moved >= LEAST_MOVEMENT
         verdict = Verdict.AGREE if sharp else Verdict.INCONCLUSIVE

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from bayestwin.arrays import Floats
+from bayestwin.arrays import Booleans, Floats
 from bayestwin.compare.kernel import features
 from bayestwin.compare.kernel.features import ASPECTS, ScoreMap
 from bayestwin.report import Resolution
@@ -111,7 +111,7 @@ class Tally:
         means = self._sums[:, :, None] / self.count
         return np.asarray(self._crossed / self.count - means * means.mT)
 
-    def rejected(self, alpha: float, allowance: float) -> dict[str, np.typing.NDArray[np.bool_]]:
+    def rejected(self, alpha: float, allowance: float) -> dict[str, Booleans]:
         """Which tests fail, by aspect. Each t is first lowered by `allowance`."""
         kinds = np.array(ASPECTS)
         groups = {aspect: self.each.t[kinds == aspect] for aspect in dict.fromkeys(ASPECTS)}

@@ -27,10 +27,6 @@ class EcdfDifference:
     high: Floats
     ess: float
 
-    @property
-    def inside(self) -> bool:
-        return bool(np.all((self.low <= self.difference) & (self.difference <= self.high)))
-
 
 @dataclass(frozen=True, eq=False)
 class RunningError:

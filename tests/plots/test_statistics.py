@@ -20,7 +20,8 @@ CORRECT = {
 def escapes(marginal, draw, runs):
     generator = np.random.default_rng(0)
     subjects = (Subject("x", marginal, draw(generator)) for _ in range(runs))
-    return sum(not statistics.ecdf_difference(each).inside for each in subjects)
+    found = map(statistics.ecdf_difference, subjects)
+    return sum(not np.all((c.low <= c.difference) & (c.difference <= c.high)) for c in found)
 
 
 @pytest.mark.parametrize("kind", CORRECT)

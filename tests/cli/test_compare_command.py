@@ -92,7 +92,7 @@ def with_other_prior(monkeypatch, module, function):
     monkeypatch.setattr(
         module,
         function,
-        lambda flips, prior, trials: right(
+        lambda flips, prior, trials=None: right(
             flips, prior=replace(prior, beta=prior.beta * 1.01), trials=trials
         ),
     )
@@ -117,7 +117,7 @@ def test_a_plug_in_predictive_blames_only_the_predictive(bayestwin, monkeypatch)
 def test_a_wrong_mle_or_evidence_disagrees(bayestwin, monkeypatch):
     right = coin.mle
     with monkeypatch.context() as patch:
-        patch.setattr(coin, "mle", lambda flips, trials: right(flips[1:]))
+        patch.setattr(coin, "mle", lambda flips: right(flips[1:]))
         assert bayestwin("compare", "coin", *SURELY).first["culprit"] == "optimiser"
     monkeypatch.setattr(coin.CoinPosterior, "log_evidence", -13.0)
     assert bayestwin("compare", "coin", *SURELY).first["culprit"] == "evidence"

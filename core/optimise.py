@@ -27,8 +27,7 @@ _LAPLACE: "WeakKeyDictionary[Model, Quadratic | None]" = WeakKeyDictionary()
 
 
 def bfgs(
-    logp: Callable[[Floats], Floats],
-    derivatives: Callable[[Floats, Floats], Floats],
+    evaluate: Callable[[Floats, Floats], tuple[Floats, Floats]],
     starts: Floats,
     axes: Floats,
     steps: int,
@@ -39,8 +38,7 @@ def bfgs(
     SciPy's optimisers take one start at a time, and a density costs far less for many points.
 
     Args:
-        logp: of points shaped `(count, dim)`.
-        derivatives: given points and their axes, those of `logp` along each axis.
+        evaluate: given points and their axes, the log density and its derivative along each axis.
         starts: shaped `(count, dim)`.
         axes: shaped `(count, dim, size)`: the directions in which each may move, about an sd long.
         steps: the most to take.
@@ -50,10 +48,8 @@ def bfgs(
         Where each climb ended, the log density there, and whether it came to rest.
     """
     count, _, size = axes.shape
-    points, logps = starts.copy(), logp(starts)
+    points, radius, (logps, grad) = starts.copy(), np.ones(count), evaluate(starts, axes)
     rows = np.flatnonzero(np.isfinite(logps))
-    grad, radius = np.zeros((count, size)), np.ones(count)
-    grad[rows] = derivatives(points[rows], axes[rows])
     inverse = np.tile(np.eye(size), (count, 1, 1))
     for _ in range(steps):
         moves = np.einsum("nij,nj->ni", inverse[rows], grad[rows])
@@ -67,14 +63,12 @@ def bfgs(
         lengths = np.minimum(whole, radius[rows])
         moves *= (lengths / whole)[:, None]
         trials = points[rows] + np.einsum("nij,nj->ni", axes[rows], moves)
-        reached = logp(trials)
-        better = reached > logps[rows]
+        reached, fresh = evaluate(trials, axes[rows])
+        better = (reached > logps[rows]) & np.isfinite(fresh).all(axis=1)
         radius[rows] = np.where(better, np.maximum(radius[rows], 3 * lengths), lengths / 5)
         won = rows[better]
-        points[won], logps[won] = trials[better], reached[better]
-        fresh = derivatives(points[won], axes[won])
-        inverse[won] = _updated(inverse[won], moves[better], grad[won] - fresh)
-        grad[won] = fresh
+        inverse[won] = _updated(inverse[won], moves[better], grad[won] - fresh[better])
+        points[won], logps[won], grad[won] = trials[better], reached[better], fresh[better]
     return points, logps, np.isfinite(logps) & ~np.isin(np.arange(count), rows)
 
 
@@ -170,18 +164,16 @@ def _fit(model: Model, jacobian: bool, point: Floats, axes: Floats) -> Quadratic
 def _ascended(model: Model, jacobian: bool, here: Quadratic) -> Floats:
     """Newton's step at its best length, and then BFGS along the same axes."""
 
-    def logp(points: Floats) -> Floats:
-        values, grad = model.logp_and_grad(points, jacobian)
-        return np.where(np.isfinite(values) & np.isfinite(grad).all(axis=1), values, -np.inf)
-
-    def derivatives(points: Floats, axes: Floats) -> Floats:
-        return model.logp_and_grad(points, jacobian)[1] @ here.axes
+    def evaluate(points: Floats, axes: Floats) -> tuple[Floats, Floats]:
+        logp, grad = model.logp_and_grad(points, jacobian)
+        usable = np.isfinite(logp) & np.isfinite(grad).all(axis=1)
+        return np.where(usable, logp, -np.inf), grad @ here.axes
 
     far = here.distance > 1
     lengths = np.append(0, 2.0 ** np.arange(-20, 6) if far else 1)
     trials = here.point + lengths[:, None] * (here.axes @ here.grad)
-    best: Floats = trials[[np.argmax(logp(trials))]]
-    return np.asarray(bfgs(logp, derivatives, best, here.axes[None], 50 * far)[0][0])
+    best: Floats = trials[[np.argmax(evaluate(trials, here.axes)[0])]]
+    return np.asarray(bfgs(evaluate, best, here.axes[None], 50 * far)[0][0])
 
 
 def _polished(fit: Callable[[Floats, Floats], Quadratic | None], here: Quadratic) -> Quadratic:

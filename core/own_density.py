@@ -154,7 +154,7 @@ def _ends(bounds: Sequence[tuple[float | None, float | None]] | None, dim: int) 
         ends = np.where(np.isnan(ends), [[-np.inf], [np.inf]], ends)
     if ends.shape != (2, dim) or np.any(ends[0] >= ends[1]):
         raise InputError(f"bounds must be {dim} pairs (low, high), each with low below high.")
-    return np.asarray(ends)
+    return ends
 
 
 def _marks(places: Sequence[int], dim: int, what: str) -> Booleans:
@@ -165,4 +165,4 @@ def _inside(ends: Floats, whole: Booleans) -> Floats:
     """A point within the bounds: 0 if it can be, and otherwise one step in, or the middle."""
     step = np.minimum((ends[1] - ends[0]) / 2, 1)
     point = np.clip(0, ends[0] + step, ends[1] - step)
-    return np.where(whole, np.floor(point), point)
+    return np.asarray(np.where(whole, np.floor(point), point))

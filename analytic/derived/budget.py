@@ -39,7 +39,10 @@ class Budget:
     hurried: bool = False
     closed: bool = False
     _batch: int = 16
-    _began: float = field(default_factory=time.thread_time)
+    _began: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._began = time.thread_time()
 
     @cached_property
     def _charge(self) -> int:

@@ -10,7 +10,8 @@ from bayestwin.analytic.derived.problem import Problem
 from bayestwin.arrays import Booleans, Floats, Indices
 
 STEPS, FINISHING_STEPS = 200, 40  # of BFGS
-DIFFERENCE = 1e-3  # in sds, for a gradient where inner entries leave none
+REFITS = 8
+DIFFERENCE = 1e-4  # in sds, for a gradient where inner entries leave none
 CROSS_STEP = 0.2  # in sds, for the mixed second differences
 ROUND_ENOUGH = 0.7  # the least eigenvalue of a correlation matrix that is not worth turning
 WIDEST = 1e18  # a scale that grows past this has found no fall
@@ -23,7 +24,7 @@ def climbs(
     scales = np.broadcast_to(scales, (len(starts), known.size, known.size))
     axes = np.pad(scales, [(0, 0), (len(problem.discrete), 0), (0, 0)])
     arrived = partial(known.hold, slack=problem.settings.same_mode) if len(known) else None
-    return optimise.bfgs(problem.logp, partial(_derivatives, problem), starts, axes, steps, arrived)
+    return optimise.bfgs(partial(_evaluate, problem), starts, axes, steps, arrived)
 
 
 def extended(problem: Problem, known: Modes, ends: Floats, logp: Floats, scale: Floats) -> Modes:
@@ -33,7 +34,7 @@ def extended(problem: Problem, known: Modes, ends: Floats, logp: Floats, scale: 
     # Most climbs end on the same few modes, so one is measured first, then two, then four.
     for most in 2 ** np.arange(settings.most_modes.bit_length() + 1):
         rows = rows[~known.hold(ends[rows], logp[rows], settings.same_mode)]
-        while len(rows) and (noisy := problem.noisy(ends[rows[:8]])).any():
+        while len(rows) and (noisy := problem.noisy(ends[rows[:2]])).any():
             rows = np.delete(rows, np.flatnonzero(noisy))
         top = np.max(known.logp, initial=np.max(logp[rows], initial=-np.inf))
         if not len(rows := rows[logp[rows] > top - 2 * settings.negligible]):
@@ -55,19 +56,20 @@ def _ranks_within(groups: Indices) -> Indices:
     return ranks
 
 
-def _derivatives(problem: Problem, points: Floats, axes: Floats) -> Floats:
+def _evaluate(problem: Problem, points: Floats, axes: Floats) -> tuple[Floats, Floats]:
     if not len(problem.inner):
-        grad = problem.budget.grad(problem.whole(points))[:, problem.outer]
-        return np.asarray(np.einsum("ni,nij->nj", grad, axes))
-    ahead, behind = problem.logp(points[:, None] + DIFFERENCE * np.stack([axes.mT, -axes.mT]))
-    return np.asarray((ahead - behind) / (2 * DIFFERENCE))
+        logp, grad = problem.budget.logp_and_grad(problem.whole(points))
+        return logp, np.einsum("ni,nij->nj", grad[:, problem.outer], axes)
+    steps = DIFFERENCE * np.pad(axes.mT, [(0, 0), (1, 0), (0, 0)])
+    logp = problem.logp(points[:, None] + steps)
+    return logp[:, 0], (logp[:, 1:] - logp[:, :1]) / DIFFERENCE
 
 
 def _measured(problem: Problem, points: Floats, scale: Floats) -> Modes:
     """Finish the climbs at `points`, in scales that are fitted to the density as they go."""
     points, logp, scales = points.copy(), problem.logp(points), np.tile(scale, (len(points), 1, 1))
     rows, nothing = np.arange(len(points)), Modes.none(points.shape[1], len(scale))
-    for _ in range(8):
+    for _ in range(REFITS if len(scale) else 0):
         scales[rows] *= _half_widths(problem, points[rows], logp[rows], scales[rows])[:, None]
         scales[rows], settled = _turned(problem, points[rows], logp[rows], scales[rows])
         points[rows], reached, _ = climbs(

@@ -14,9 +14,9 @@ from bayestwin.analytic.derived.structure import Structure
 from bayestwin.arrays import Booleans, Floats, Indices
 from bayestwin.model import Model
 
-NUDGES = 1e-12 * np.array([-3, -2, -1, 0, 1, 2, 3])  # relative: thousands of last bits, and no sds
-# A density within `SURPRISING` nats of the top, `FAR` sds from every mode, is tested for noise.
-SURPRISING, FAR = 20.0, 8.0
+NUDGES = 1e-12 * np.arange(-7, 8)  # relative: thousands of last bits, and next to no sds
+# A density within `HIGH` nats of the top, and `ABOVE` every mode's parabola, is tested for noise.
+HIGH, ABOVE = 20.0, 8.0
 
 
 class Conditional(Protocol):
@@ -131,7 +131,7 @@ class Problem:
         """A few points at a time, leaving `room` for that many more numbers for each."""
         for rows, law in self._laws(outer, room):
             suspects = self._surprising(outer[rows], law.log_mass)
-            if self.noisy(outer[rows][suspects[:4]]).any():
+            if self.noisy(outer[rows][suspects[:2]]).any():
                 law.log_mass[suspects[self.noisy(outer[rows][suspects])]] = np.nan
             yield rows, law
 
@@ -152,13 +152,13 @@ class Problem:
         """Whether rounding swamps the log density at each point, as in log Γ(1e17) − log Γ(1e17).
 
         Second differences over tiny steps show that (Moré and Wild, 2011). A true step spoils only
-        two of the five.
+        two of them.
         """
         steps = NUDGES[:, None] * (1 + np.abs(outer[:, None, len(self.discrete) :]))
         nudged = moved(outer[:, None], steps).reshape(len(outer) * len(NUDGES), outer.shape[1])
         logp = np.concatenate([[], *(law.log_mass for _, law in self._laws(nudged))])
         jitter = np.abs(np.diff(logp.reshape(len(outer), len(NUDGES)), 2))
-        return np.asarray(np.median(np.nan_to_num(jitter, posinf=0), axis=1) > self.settings.noise)
+        return np.asarray(np.sum(np.nan_to_num(jitter, posinf=0) > self.settings.noise, axis=1) > 2)
 
     def _laws(self, outer: Floats, room: int = 0) -> Iterator[tuple[slice, Conditional]]:
         for rows in batches(len(outer), CHUNK / (self.size + self.model.dim + room)):
@@ -169,10 +169,11 @@ class Problem:
             )
 
     def _surprising(self, outer: Floats, logp: Floats) -> Indices:
-        """The points that are high and yet far from every mode, highest first."""
+        """The points that are high, and much higher than the modes explain, highest first."""
         if self.modes is None or not len(self.continuous):
             return np.arange(0)
-        rows = np.flatnonzero(logp > self.modes.logp[0] - SURPRISING)
+        rows = np.flatnonzero(logp > self.modes.logp[0] - HIGH)
         for mode in range(min(len(self.modes), self.settings.most_modes)):
-            rows = rows[self.modes.distances(outer[rows], mode) > FAR]
+            parabola = self.modes.logp[mode] - self.modes.distances(outer[rows], mode) ** 2 / 2
+            rows = rows[logp[rows] > parabola + ABOVE]
         return rows[np.argsort(-logp[rows])]

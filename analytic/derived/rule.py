@@ -39,6 +39,7 @@ class Rule(ABC):
         replicate: each node's part of the rule. Every part is a coarser rule in its own right.
         fringe: not 0 at the outermost nodes. Their weight, times this, bounds what lies beyond.
         reaches_tails: the nodes go deep enough to show that a moment's sum has no end.
+        needs_smoothness: a rough function, such as a step, is integrated better by sampling.
     """
 
     problem: Problem
@@ -49,6 +50,7 @@ class Rule(ABC):
     fringe: Floats
     proposal: Proposal
     reaches_tails: ClassVar[bool] = False
+    needs_smoothness: ClassVar[bool] = False
 
     @abstractmethod
     def bound(self, deviations: Floats) -> Floats:
@@ -80,9 +82,9 @@ class Rule(ABC):
         shares = np.bincount(self.replicate, self.weights, self.replicates) * self.replicates
         return float(self.bound(shares - 1) + self.weights @ self.fringe)
 
-    def typical(self, count: int, offset: float = 0.5) -> Floats:
+    def typical(self, count: int) -> Floats:
         """Nodes picked by weight, by systematic resampling."""
-        marks = (np.arange(count) + offset) / count
+        marks = (np.arange(count) + 0.5) / count
         return np.asarray(self.points[np.searchsorted(np.cumsum(self.weights)[:-1], marks)])
 
 

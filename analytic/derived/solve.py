@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from bayestwin.model import Model
 from bayestwin.own_density import from_density
 
 NEAR_ENOUGH = 1.2  # an error within this factor of the aim is not worth another method
+HOPELESS = 3  # times the limit: the outer entries' error then settles it, with no marginals
 
 
 def posterior(
@@ -110,13 +112,19 @@ def _refined(answers: Iterator[Answer], budget: Budget) -> Answer | None:
     """The marginals are costly, so the error of the outer entries stands in until it is small."""
     answer, ratio, began = None, 1.0, budget.evaluations
     for answer in answers:
-        marginals = answer.marginals
-        if (error := ratio * marginals.outer_error) <= answer.goal:
-            if (error := marginals.rule_error) <= answer.goal:
-                break
-            ratio = error / max(marginals.outer_error, error / 8)
-        if not budget.affords(answer.next_cost, error, since=began):
+        marginals, affords = (
+            answer.marginals,
+            partial(budget.affords, answer.next_cost, since=began),
+        )
+        error = ratio * marginals.outer_error
+        if error > answer.goal and affords(error):
+            continue
+        if error > HOPELESS * budget.settings.most_error:
             break
+        error = marginals.rule_error
+        if error <= answer.goal or not affords(error):
+            break
+        ratio = error / max(marginals.outer_error, error / 8)
     return answer
 
 
@@ -125,7 +133,7 @@ def _accepted(answer: Answer) -> Answer:
     rule, marginals = answer.rule, answer.marginals
     model, limit = rule.problem.model, rule.problem.settings.most_error
     error = marginals.outer_error
-    if error <= 3 * limit:
+    if error <= HOPELESS * limit:
         for name, why in marginals.unusable.items():
             if model.layout.scalar(name)[0] in model.free:
                 raise NoAnswerError(f"{model.layout.shown(name)} has no usable marginal: {why}.")

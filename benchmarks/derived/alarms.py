@@ -1,70 +1,90 @@
-"""False alarms against derived references, and NUTS on the centred eight schools.
+"""False alarms against each kind of derived reference.
 
 Run it as `python -m benchmarks.derived.alarms`. The draws come from closed forms, so they owe
-nothing to the reference that judges them.
+nothing to the reference that judges them. Each reference is derived again, with a new seed, for
+every 50 runs, so that no one rule's luck decides a row.
 """
 
 import numpy as np
-import nutpie
 import pymc as pm
+import pytensor.tensor as pt
+from scipy import special, stats
 
-from bayestwin.compare import Verdict, check, derive
+from bayestwin import Verdict, check, derive
 from bayestwin.compare.twins import TWINS
-from benchmarks.runner import arguments, percent, print_header, print_row, shares
+from bayestwin.models.backends import as_model
+from benchmarks.runner import arguments, print_header, print_row
 
-SIZE = (4, 1000)
+SIZE = (4, 500)
+RUNS, RUNS_A_REFERENCE = 500, 50
 COUNTS = np.array([12, 3, 7, 1, 20])
 
 
-def twin(name: str):
-    case = TWINS[name].example()
+def grid():
+    case = TWINS["normal"].example()
     truth = case.exact()
     return case.model(), lambda rng: truth.sample(SIZE, rng)
 
 
-def simplex():
+def sobol():
     with pm.Model() as model:
         pm.Multinomial("y", COUNTS.sum(), pm.Dirichlet("p", np.ones(5)), observed=COUNTS)
     return model, lambda rng: {"p": rng.dirichlet(1 + COUNTS, SIZE)}
 
 
-def arms():
+def groups():
+    """The shared rate is drawn from a fine table of its collapsed density."""
     with pm.Model() as model:
-        pm.Binomial("y", 25, pm.Beta("p", 1, 1, shape=5), observed=COUNTS)
-    return model, lambda rng: {"p": rng.beta(1 + COUNTS, 26 - COUNTS, (*SIZE, 5))}
+        pm.Poisson("y", pm.Gamma("rate", 3, pm.Gamma("b", 4, 8), shape=5), observed=COUNTS)
+    edges = np.linspace(0, 4, 400_001)
+    middles = edges[1:] - 5e-6
+    logp = stats.gamma.logpdf(middles, 4, scale=1 / 8)
+    logp += stats.nbinom.logpmf(COUNTS[:, None], 3, middles / (1 + middles)).sum(axis=0)
+    cdf = np.append(0, special.softmax(logp).cumsum())
+
+    def sample(rng):
+        b = np.interp(rng.random(SIZE), cdf, edges)
+        return {"b": b, "rate": rng.gamma(3 + COUNTS, 1 / (1 + b[..., None]))}
+
+    return model, sample
 
 
-ROWS = {
-    "normal: Gaussian, and a grid": (lambda: twin("normal"), 400),
-    "five arms: groups": (arms, 300),
-    "centred eight schools: Gaussian, and a grid": (lambda: twin("hierarchical-centred"), 150),
-    "simplex of five: Sobol points": (simplex, 150),
-}
+def discrete():
+    t = np.arange(60)
+    y = np.random.default_rng(0).normal(1.0 * (t < 25))
+    with pm.Model() as model:
+        tau, level = pm.DiscreteUniform("tau", 1, 59), pm.Normal("level", shape=2)
+        pm.Normal("y", pt.switch(t < tau, level[0], level[1]), 1, observed=y)
+    counts = np.column_stack([t[1:], 60 - t[1:]]) + 1
+    sums = np.column_stack([y.cumsum()[:-1], y.sum() - y.cumsum()[:-1]])
+    probs = special.softmax(np.sum(sums**2 / counts - np.log(counts), axis=1) / 2)
+
+    def sample(rng):
+        at = rng.choice(59, SIZE, p=probs)
+        return {"tau": at + 1, "level": rng.normal(sums[at] / counts[at], counts[at] ** -0.5)}
+
+    return model, sample
+
+
+ROWS = {"grid": grid, "Sobol": sobol, "groups": groups, "discrete": discrete}
 
 
 def main() -> None:
-    options = arguments(__doc__)
-    print_header("Reference", "Runs", "Disagree", "Agree")
-    for title, (make, full) in ROWS.items():
-        (model, sample), runs = make(), max(round(full * options.scale), 1)
-        exact = derive(model)
-
-        def trial(rng, exact=exact, sample=sample):
-            verdict = check(sample(rng), exact).verdict
-            return verdict is Verdict.DISAGREE, verdict is Verdict.AGREE
-
-        print_row([title, str(runs), *map(percent, shares(trial, runs, options.seed, title))])
-
-    model = TWINS["hierarchical-centred"].example().model()
-    exact, compiled = derive(model), nutpie.compile_pymc_model(model)
-
-    def nuts(rng):
-        run = nutpie.sample(compiled, chains=4, seed=int(rng.integers(2**31)), progress_bar=False)
-        verdict = check(run, exact).verdict
-        return verdict is Verdict.DISAGREE, verdict is Verdict.AGREE
-
-    title = "NUTS on the centred eight schools"
-    print_row([title, "10", *map(percent, shares(nuts, 10, options.seed, title))])
+    options = arguments(__doc__, list(ROWS))
+    print_header("Reference", "Runs", "Disagree, α 0.01", "Disagree, α 0.001", "Agree, α 0.01")
+    for kind in options.parts or ROWS:
+        (model, sample), runs = ROWS[kind](), max(round(RUNS * options.scale), 1)
+        model, rng = as_model(model), np.random.default_rng([options.seed, *kind.encode()])
+        loose, strict, agreed = 0, 0, 0
+        for run in range(runs):
+            if not run % RUNS_A_REFERENCE:
+                exact = derive(model, seed=rng)
+            verdict = check(draws := sample(rng), exact, alpha=0.01).verdict
+            agreed += verdict is Verdict.AGREE
+            if verdict is Verdict.DISAGREE:  # only then can the stricter level disagree
+                loose += 1
+                strict += check(draws, exact, alpha=0.001).verdict is Verdict.DISAGREE
+        print_row([kind, *map(str, (runs, loose, strict, agreed))])
 
 
 if __name__ == "__main__":

@@ -13,7 +13,6 @@ import pymc as pm
 import pytensor.tensor as pt
 from scipy import special, stats
 
-NODES = {1: 400_001, 2: 601}  # along each axis of a mesh
 _NUMBERS = itertools.count()
 
 
@@ -39,10 +38,12 @@ def mixed(log_weights, given: dict, error: float = 1e-8) -> Truth:
     return Truth(moments, float(special.logsumexp(log_weights)), error)
 
 
-def on_mesh(function: Callable, *box: tuple[float, float], error: float = 1e-7) -> Truth:
+def on_mesh(
+    function: Callable, nodes: int, *box: tuple[float, float], error: float = 1e-7
+) -> Truth:
     """By the midpoint rule, on the part of `box` that a first pass finds to have mass."""
     for _ in range(2):
-        edges = [np.linspace(*ends, NODES[len(box)] + 1) for ends in box]
+        edges = [np.linspace(*ends, nodes + 1) for ends in box]
         logp, given = function(
             *np.meshgrid(*(e[1:] / 2 + e[:-1] / 2 for e in edges), indexing="ij")
         )
@@ -54,12 +55,16 @@ def on_mesh(function: Callable, *box: tuple[float, float], error: float = 1e-7) 
     return mixed(logp + sum(np.log(e[1] - e[0]) for e in edges), given, error)
 
 
+def one_of(rng, sizes: list[int]) -> int:
+    return int(rng.choice(sizes))
+
+
 def a_scale(rng) -> float:
     return 10 ** rng.uniform(-6, 6)
 
 
 def beta_binomial(rng):
-    tries, rate = rng.integers(2, 80, rng.choice([8, 30])), rng.uniform(1, 3)
+    tries, rate = rng.integers(2, 80, one_of(rng, [8, 30])), rng.uniform(1, 3)
     centre, strength = rng.uniform(0.05, 0.9), 10 ** rng.uniform(0.5, 2.5)
     hits = rng.binomial(tries, rng.beta(centre * strength, (1 - centre) * strength, len(tries)))
     phi, kappa = pm.Uniform("phi", 0, 1), pt.exp(pm.Exponential("log_kappa", data(rate)))
@@ -75,11 +80,11 @@ def beta_binomial(rng):
         theta = own, own * (1 - own) / (a + b + tries[0] + 1)
         return logp, {"phi": (phi, 0), "log_kappa": (log_kappa, 0), "theta[0]": theta}
 
-    return on_mesh(collapsed, (-12, 12), (-25, np.log(22)), error=1e-5)
+    return on_mesh(collapsed, 240, (-12, 12), (-25, np.log(22)), error=1e-5)
 
 
 def gamma_poisson(rng):
-    hours = 10 ** rng.uniform(-0.5, 1, rng.choice([10, 30]))
+    hours = 10 ** rng.uniform(-0.5, 1, one_of(rng, [10, 30]))
     counts = rng.poisson(hours * rng.gamma(rng.uniform(0.5, 4), 1, len(hours)))
     a, b = pm.Exponential("a", 1), pm.Gamma("b", 1, 1)
     pm.Poisson("y", data(hours) * pm.Gamma("rate", a, b, shape=len(hours)), observed=data(counts))
@@ -93,11 +98,11 @@ def gamma_poisson(rng):
         mean = (a + counts[0]) / (b + hours[0])
         return logp, {"a": (a, 0), "b": (b, 0), "rate[0]": (mean, mean / (b + hours[0]))}
 
-    return on_mesh(collapsed, (-25, 5), (-25, 5))
+    return on_mesh(collapsed, 300, (-25, 5), (-25, 5))
 
 
 def normal_hierarchy(rng):
-    unit, count = a_scale(rng), rng.choice([8, 40])
+    unit, count = a_scale(rng), one_of(rng, [8, 40])
     se = unit * rng.uniform(0.5, 2, count)
     y = rng.normal(unit * rng.normal(3, 10 ** rng.uniform(-1, 1), count), se)
     mu, tau = pm.Normal("mu", 0, data(10 * unit)), pm.HalfNormal("tau", data(5 * unit))
@@ -122,7 +127,7 @@ def normal_hierarchy(rng):
         theta = pull * mean + (1 - pull) * y[0], pull * tau**2 + pull**2 * spread
         return logp, {"tau": (tau, 0), "mu": (mean, spread), "theta[0]": theta}
 
-    return on_mesh(collapsed, (-30, 6))
+    return on_mesh(collapsed, 4000, (-30, 6))
 
 
 def _shifting(rng, length: int):
@@ -132,7 +137,7 @@ def _shifting(rng, length: int):
 
 
 def discrete_change(rng):
-    unit, length = a_scale(rng), rng.choice([50, 400, 3000])
+    unit, length = a_scale(rng), one_of(rng, [50, 400, 3000])
     z = rng.normal(rng.normal(0, 10 ** rng.uniform(-1, 0), 3)[_shifting(rng, length)])
     tau, levels = (
         pm.DiscreteUniform("tau", 1, length - 1),
@@ -149,7 +154,7 @@ def discrete_change(rng):
 
 
 def _count_change(rng, switch: Callable, spread: float) -> Truth:
-    length = rng.choice([30, 110])
+    length = one_of(rng, [30, 110])
     counts = rng.poisson(10 ** rng.uniform(-0.3, 0.9, 3)[_shifting(rng, length)])
     rates = pm.Exponential("rate", 0.5, shape=2)
     mean = pt.switch(np.arange(length) <= switch(length), rates[0], rates[1])
@@ -171,7 +176,7 @@ def continuous_change(rng):
 
 
 def mixture_prior(rng):
-    unit, size, weights = a_scale(rng), rng.choice([1, 2, 5]), rng.dirichlet([2, 2, 2])
+    unit, size, weights = a_scale(rng), one_of(rng, [1, 2, 5]), rng.dirichlet([2, 2, 2])
     means, sds = unit * rng.normal(0, 10, (3, size)), unit * 10 ** rng.uniform(-1.5, 0.3, 3)
     y, noise = unit * rng.normal(0, 5, size), 15 * unit
     parts = [
@@ -197,7 +202,7 @@ def mixture_of_two(rng):
             logp += np.logaddexp(*both) - np.log(unit * np.sqrt(2 * np.pi))
         return logp, {"mu[0]": (unit * a, 0), "mu[1]": (unit * b, 0)}
 
-    return on_mesh(joint, (-40, 40), (-40, 40), error=1e-6)
+    return on_mesh(joint, 600, (-40, 40), (-40, 40), error=1e-6)
 
 
 def bounded(rng):
@@ -212,11 +217,11 @@ def bounded(rng):
     def joint(x):
         return stats.norm.logpdf(x, y) - np.log(unit * (high - low)), {"x": (unit * x, 0)}
 
-    return on_mesh(joint, (low, high))
+    return on_mesh(joint, 200_000, (low, high))
 
 
 def periodic(rng):
-    count, kappa = rng.choice([1, 2, 3]), 10 ** rng.uniform(-0.5, 2.5)
+    count, kappa = one_of(rng, [1, 2, 3]), 10 ** rng.uniform(-0.5, 2.5)
     centres = np.where(rng.random(count) < 0.5, np.pi, rng.uniform(-np.pi, np.pi, count))
     y = rng.vonmises(centres, kappa, (10, count))
     pm.VonMises("y", pm.VonMises("mu", 0, 0.5, shape=count), data(kappa), observed=data(y))
@@ -227,13 +232,13 @@ def periodic(rng):
         )
         return logp, {f"mu[{at}]": (x, 0)}
 
-    each = [on_mesh(lambda x, at=at: joint(at, x), (-np.pi, np.pi)) for at in range(count)]
+    each = [on_mesh(lambda x, at=at: joint(at, x), 100_000, (-np.pi, np.pi)) for at in range(count)]
     moments = {name: pair for one in each for name, pair in one.moments.items()}
     return Truth(moments, sum(one.log_evidence for one in each), 1e-5)
 
 
 def kinks(rng):
-    unit, z = a_scale(rng), rng.laplace(rng.normal(0, 2), 1, rng.choice([3, 20]))
+    unit, z = a_scale(rng), rng.laplace(rng.normal(0, 2), 1, one_of(rng, [3, 20]))
     mu, b = pm.Laplace("mu", 0, data(2 * unit)), pm.InverseGamma("b", 3, data(2 * unit))
     pm.Laplace("y", mu, b, observed=data(unit * z))
 
@@ -244,12 +249,12 @@ def kinks(rng):
         mean = unit * scale / (shape - 1)
         return logp, {"mu": (unit * mu, 0), "b": (mean, mean**2 / (shape - 2))}
 
-    return on_mesh(collapsed, (-150, 150), error=1e-6)
+    return on_mesh(collapsed, 400_000, (-150, 150), error=1e-6)
 
 
 def vague_normal(rng):
     """The priors of the BUGS examples."""
-    y = 10 ** rng.uniform(-2, 3) * rng.normal(rng.normal(0, 5), 1, rng.choice([8, 50]))
+    y = 10 ** rng.uniform(-2, 3) * rng.normal(rng.normal(0, 5), 1, one_of(rng, [8, 50]))
     mu, precision = pm.Normal("mu", 0, 1e6), pm.Gamma("precision", 0.001, 0.001)
     pm.Normal("y", mu, tau=precision, observed=data(y))
 
@@ -265,7 +270,7 @@ def vague_normal(rng):
         given = {"mu": (mean, spread), "precision": (precision, 0)}
         return logp + np.log(2 * np.pi * spread) / 2, given
 
-    return on_mesh(collapsed, (-60, 20))
+    return on_mesh(collapsed, 4000, (-60, 20))
 
 
 def vague_counts(rng):
@@ -298,12 +303,12 @@ def frequency(rng):
         logp += stats.norm.logpdf(y, 0, 0.5).sum() - np.log(6)
         return logp, {"w": (w, 0), "ab[0]": ((b * u - c * v) / determinant, b / determinant)}
 
-    return on_mesh(collapsed, (0, 6), error=1e-6)
+    return on_mesh(collapsed, 100_000, (0, 6), error=1e-6)
 
 
 def regression(rng):
     """Every predictor has units of its own."""
-    unit, size = a_scale(rng), rng.choice([2, 12])
+    unit, size = a_scale(rng), one_of(rng, [2, 12])
     units, z = 10 ** rng.uniform(-6, 6, size), rng.normal(rng.normal(0, 3, size), 1, (30, size))
     y = z @ rng.normal(size=size) + rng.normal(size=30)
     variance = pm.InverseGamma("variance", 3, data(2 * unit**2))
@@ -319,7 +324,7 @@ def regression(rng):
 
 
 def simplex(rng):
-    size, prior = rng.choice([3, 6]), 10 ** rng.uniform(-0.5, 0.5)
+    size, prior = one_of(rng, [3, 6]), 10 ** rng.uniform(-0.5, 0.5)
     counts = rng.multinomial(int(10 ** rng.uniform(1, 4)), rng.dirichlet(np.ones(size)))
     p = pm.Dirichlet("p", data(np.full(size, prior)), shape=size)
     pm.Multinomial("y", data(counts.sum()), p, observed=data(counts))

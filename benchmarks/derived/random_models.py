@@ -1,7 +1,6 @@
 """`derive` on random models whose truth is known: how many it solves, and how many it gets wrong.
 
-Run it as `python -m benchmarks.derived.random_models`. Each model that is not solved within its
-stated error is described on standard error.
+Run it as `python -m benchmarks.derived.random_models`. Each model gets a line on standard error.
 """
 
 import argparse
@@ -30,9 +29,9 @@ def outcome(family, seed: int) -> tuple[str, float, float]:
         kind, detail = "refused", str(refusal)
     except Exception as error:
         kind, detail = "crashed", repr(error)
-    if kind != "solved":
-        print(f"{family.__name__} {seed} {kind}: {detail}", file=sys.stderr, flush=True)
-    return kind, share, time.process_time() - began
+    seconds = time.process_time() - began
+    print(f"{family.__name__} {seed}, {seconds:.1f} s, {kind}: {detail}", file=sys.stderr)
+    return kind, share, seconds
 
 
 def main() -> None:

@@ -137,6 +137,7 @@ class Marginals:
         """Sample those that the nodes gave no law, or one far coarser than the rule itself."""
         problem, names, laws = self.rule.problem, seen.scalars.names, dict(laws)
         most = max(problem.settings.error, ROUGHER * self.outer_error)
+        most = most if self.rule.needs_smoothness else np.inf
         wanting = np.array([name not in laws or laws[name].error > most for name in names])
         if len(rest := seen[wanting & (seen.unfit == "")]):
             problem.budget.begin("sampling the Deterministics")

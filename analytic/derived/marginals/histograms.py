@@ -98,8 +98,8 @@ def sampled(pilot: Pilot, rule: Rule, rng: np.random.Generator) -> Iterator[Tabu
     each = 2 ** int(np.clip(np.log2(work), 3, 9)) if inner else 1
     each = FIRST_POINTS if len(rule.points) == 1 else each
     outermost = np.quantile(rule.proposal.draw(rng.random((20_000, size + 2)))[1], OUTERMOST)
-    affordable = problem.budget.evaluations_for(settings.patient_work) / problem.cost * each
-    most = min(MOST_POINTS, MOST_NUMBERS / (inner + 4 * len(pilot)), affordable)
+    most = min(MOST_POINTS, MOST_NUMBERS / (inner + 4 * len(pilot)))
+    began = problem.budget.evaluations
     done, more = 0, FIRST_POINTS // each
     while True:
         for number, (first, second) in enumerate(pairs):
@@ -117,8 +117,10 @@ def sampled(pilot: Pilot, rule: Rule, rng: np.random.Generator) -> Iterator[Tabu
                 )
         more = done = done + more
         unseen = _unseen(*tails, points=done * each * settings.scrambles)
-        if 2 * done * each * settings.scrambles > most or np.all(
-            sums.moments(unseen).error <= settings.error
+        if (
+            np.all(sums.moments(unseen).error <= settings.error)
+            or 2 * done * each * settings.scrambles > most
+            or not problem.budget.affords(problem.budget.evaluations - began, 0.0, since=began)
         ):
             return histograms.marginals(unseen)
 

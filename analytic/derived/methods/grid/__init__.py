@@ -57,6 +57,7 @@ MESHES = (
 class GridRule(Rule):
     lattice: Lattice
     reaches_tails: ClassVar[bool] = True
+    needs_smoothness: ClassVar[bool] = True
 
     def bound(self, deviations: Floats) -> Floats:
         return np.asarray(np.abs(deviations).max(axis=0))

@@ -1,0 +1,99 @@
+"""A seeded handful of the benchmark's random models, and the hierarchies of the textbooks."""
+
+import numpy as np
+import pymc as pm
+import pytest
+from scipy import special, stats
+
+from bayestwin import Verdict, check, derive
+from bayestwin.models.backends import as_model
+from benchmarks.derived import families
+
+
+@pytest.mark.parametrize(
+    "family",
+    [families.gamma_poisson, families.normal_hierarchy, families.periodic, families.vague_normal],
+    ids=lambda family: family.__name__,
+)
+def test_a_random_model_is_solved_within_its_stated_error(family):
+    model, truth = families.make(family, seed=0)
+    exact = derive(model)
+    assert families.miss(exact, truth) <= 1
+    off = families.Truth(truth.moments, truth.log_evidence + 0.03, truth.error)
+    assert families.miss(exact, off) > 1
+
+
+def test_batting_averages_with_a_newcomer():
+    """Efron and Morris (1975). Far out, log Γ(κ) has no digits left."""
+    hits = np.array([18, 17, 16, 15, 14, 14, 13, 12, 11, 11, 10, 10, 10, 10, 10, 9, 8, 7, 0])
+    with pm.Model() as model:
+        phi, kappa = pm.Uniform("phi", 0, 1), pm.math.exp(pm.Exponential("log_kappa", 1.5))
+        theta = pm.Beta("theta", phi * kappa, (1 - phi) * kappa, shape=19)
+        pm.Binomial("y", np.r_[np.full(18, 45), 4], theta, observed=hits)
+    exact = derive(model)
+    means = [exact.marginal(name).mean() for name in ("phi", "log_kappa", "theta[18]")]
+    assert means == pytest.approx([0.2663, 4.252, 0.2475], rel=1e-3)  # by quadrature
+
+
+def test_the_vague_prior_of_a_variance():
+    tries, deaths = np.array([50, 140, 120, 800, 210, 200]), np.array([1, 17, 9, 45, 7, 14])
+    with pm.Model() as model:
+        sd = pm.InverseGamma("variance", 0.001, 0.001) ** 0.5
+        effects = pm.Normal("b", pm.Normal("mu", 0, 1000), sd, shape=6)
+        pm.Binomial("y", tries, logit_p=effects, observed=deaths)
+    mu, log_variance = np.meshgrid(np.linspace(-8, 3, 221), np.linspace(-10, 6, 81))
+    b = np.linspace(-9, 0, 1801)
+    prior = stats.norm.pdf(b, mu[..., None], np.exp(log_variance / 2)[..., None])
+    weights = (prior @ stats.binom.pmf(deaths, tries, special.expit(b)[:, None])).prod(axis=-1)
+    weights *= np.exp(-0.001 * (log_variance + np.exp(-log_variance)) - mu**2 / 2e6)
+    found = derive(model).marginal("mu")
+    assert abs(found.mean() - np.average(mu, weights=weights)) < 0.01 * found.std()
+
+
+def grouped(count, rows):
+    rng = np.random.default_rng(2)
+    group, x = rng.integers(count, size=rows), rng.normal(size=rows)
+    effects = rng.normal([1.5, -0.7], 0.5, (count, 2))
+    return group, x, rng.normal(effects[group, 0] + effects[group, 1] * x, 0.7)
+
+
+def test_85_correlated_intercepts_and_slopes():
+    group, x, y = grouped(85, 919)
+    with pm.Model() as model:
+        sds = pm.Exponential.dist(1, shape=2)
+        chol = pm.LKJCholeskyCov("chol", n=2, eta=2, sd_dist=sds, store_in_trace=False)[0]
+        ab = pm.MvNormal("ab", pm.Normal("mean", 0, 5, shape=2), chol=chol, shape=(85, 2))
+        pm.Normal("y", ab[group, 0] + ab[group, 1] * x, pm.Exponential("sigma", 1), observed=y)
+    exact = derive(model)
+    for name, truth in {"mean[0]": 1.5, "mean[1]": -0.7, "chol[0]": 0.5, "sigma": 0.7}.items():
+        assert 1e-4 < exact.marginal(name).cdf(truth) < 1 - 1e-4
+
+
+def test_centred_varying_slopes_get_the_same_answer_every_time():
+    group, x, y = grouped(85, 919)
+    with pm.Model() as model:
+        mu, tau = pm.Normal("mu", 0, 10, shape=2), pm.Exponential("tau", 1, shape=2)
+        a, b = pm.Normal("a", mu[0], tau[0], shape=85), pm.Normal("b", mu[1], tau[1], shape=85)
+        pm.Normal("y", a[group] + b[group] * x, pm.Exponential("sigma", 1), observed=y)
+    model = as_model(model)
+    first, again, other = (derive(model, seed=seed) for seed in (0, 0, 1))
+    laws = [each.marginal("tau[1]") for each in (first, again, other)]
+    assert laws[0].moments == pytest.approx(laws[1].moments, rel=1e-12)
+    assert abs(laws[0].mean() - laws[2].mean()) <= (first.error + other.error) * laws[0].std()
+
+
+def test_a_dose_response_curve_with_heavy_tails_gets_its_verdict():
+    """Four logits of uniforms. A few of its weights are huge, so its envelope must be capped."""
+    rng, dose = np.random.default_rng(0), np.arange(2, 99, 4.0)
+    tries = np.round(350 * np.exp(-(((dose - 20) / 45) ** 2))).astype(int)
+    hits = rng.binomial(tries, 0.1 + 0.89 * special.ndtr((dose - 16) / 13))
+    with pm.Model() as model:
+        low, high = pm.Uniform("low", 0, 1), pm.Uniform("high", 0, 1)
+        mu, sigma = pm.Uniform("mu", 0, 100), pm.Uniform("sigma", 0, 100)
+        curve = low + (high - low) * pm.math.invprobit((dose - mu) / sigma)
+        pm.Binomial("y", tries, curve, observed=hits)
+    exact = derive(model)
+    budget = exact._problem.budget
+    before, draws = budget.evaluations, exact.sample((4, 1000), seed=1)
+    assert check(draws, exact, exclude=["sigma"], alpha=1e-6).verdict is Verdict.AGREE
+    assert budget.evaluations - before < 300_000

@@ -1,0 +1,95 @@
+"""Modes that are far, narrow or many, and states that a local search would never reach."""
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+import pytest
+from scipy import special, stats
+
+from bayestwin import Verdict, check, derive, from_density
+from bayestwin.errors import NoAnswerError
+from bayestwin.models.backends import as_model
+from tests.derive.quick import derived
+
+
+def test_the_higher_of_two_distant_change_points_is_found_and_chains_on_the_other_disagree():
+    length, rng = 6000, np.random.default_rng(0)
+    t = np.arange(length)
+    y = rng.normal(size=length) + np.select([t < 500, t < 3000], [2, -1], 0)
+    with pm.Model() as model:
+        tau = pm.DiscreteUniform("tau", 1, length - 1)
+        pm.Normal("y", pt.switch(t < tau, pm.Normal("a"), pm.Normal("b")), 1, observed=y)
+    counts = np.array([t[1:], length - t[1:]]) + 1
+    sums = np.array([y.cumsum()[:-1], y.sum() - y.cumsum()[:-1]])
+    logp = np.sum(sums**2 / counts - np.log(counts), axis=0) / 2
+
+    def draws(among):
+        at = rng.choice(among, (4, 1000), p=special.softmax(logp[among]))
+        a, b = rng.normal(sums[:, at] / counts[:, at], counts[:, at] ** -0.5)
+        return {"tau": at + 1, "a": a, "b": b}
+
+    exact = derive(model)
+    assert exact.marginal("tau").mean() == pytest.approx(special.softmax(logp) @ t[1:], rel=1e-9)
+    assert exact.marginal("tau").mean() == pytest.approx(500.2, abs=0.05)
+    assert check(draws(t[:-1]), exact, alpha=1e-6).verdict is Verdict.AGREE
+    assert check(draws(t[2000:-1]), exact).verdict is Verdict.DISAGREE
+
+
+def test_an_endless_support_is_probed_far_beyond_the_mass_at_its_start():
+    def two_humps(rows):
+        return np.logaddexp(*stats.poisson.logpmf(rows[:, 0], [[5], [3000]])), 0 * rows
+
+    model = from_density(two_humps, 1, bounds=[(0, None)], discrete=[0], vectorised=True)
+    assert derive(model).marginal("x[0]").mean() == pytest.approx(1502.5)
+
+
+def test_a_finite_support_too_large_to_enumerate_is_refused():
+    with pm.Model() as model:
+        pm.Normal("y", pm.DiscreteUniform("k", 0, 10**7), 3, observed=12345)
+    with pytest.raises(NoAnswerError, match="too many to enumerate"):
+        derived(model)
+
+
+TIMES = np.sort(np.random.default_rng(0).uniform(0, 1000, 100))
+TONES = 1.5 * np.sin(2.345 * TIMES + 1) + 1.1 * np.sin(4.1 * TIMES)
+TONES += np.random.default_rng(1).normal(0, 0.5, 100)
+
+
+def sinusoids(count):
+    with pm.Model() as model:
+        angles = pm.Uniform("w", 0, 6, shape=count) * TIMES[:, None]
+        a, b = pm.Normal("a", shape=count), pm.Normal("b", shape=count)
+        pm.Normal("y", pt.sin(angles) @ a + pt.cos(angles) @ b, 0.5, observed=TONES)
+    return model
+
+
+def test_the_strongest_of_a_thousand_narrow_modes_is_found_from_any_seed():
+    model = as_model(sinusoids(1))
+    for seed in range(3):
+        assert derive(model, seed=seed).marginal("w[0]").mean() == pytest.approx(2.345, abs=1e-3)
+
+
+def test_a_landscape_too_rugged_to_scan_is_refused():
+    with pytest.raises(NoAnswerError, match="too rugged"):
+        derive(sinusoids(2))
+
+
+def test_a_continuous_change_point_is_integrated_across_its_steps():
+    length = 60
+    counts = np.random.default_rng(2).poisson(np.where(np.arange(length) < 25, 3.0, 1.0))
+    with pm.Model() as model:
+        early, late = pm.Exponential("early", 1), pm.Exponential("late", 1)
+        switch = pm.Uniform("switch", 0, length - 1)
+        pm.Poisson("n", pt.switch(switch >= np.arange(length), early, late), observed=counts)
+    years, sums = np.arange(1, length), counts.cumsum()[:-1]
+    probs = special.softmax(
+        sum(
+            special.gammaln(total + 1) - (total + 1) * np.log(span + 1)
+            for total, span in ((sums, years), (counts.sum() - sums, length - years))
+        )
+    )
+    exact, mean = derive(model), probs @ (years - 0.5)
+    found, sd = exact.marginal("switch"), np.sqrt(probs @ (years - 0.5 - mean) ** 2 + 1 / 12)
+    assert max(abs(found.mean() - mean), abs(found.std() - sd)) <= exact.error * sd
+    early = exact.marginal("early")
+    assert abs(early.mean() - probs @ ((sums + 1) / (years + 1))) <= exact.error * early.std()

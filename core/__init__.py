@@ -13,6 +13,8 @@ if TYPE_CHECKING:  # editors and type checkers cannot follow `__getattr__`
     from bayestwin.compare.model.check import check_model
     from bayestwin.compare.testing.assertions import assert_agrees, assert_model_agrees
     from bayestwin.compare.testing.snapshot.record import Snapshot
+    from bayestwin.models.backends import from_numpyro
+    from bayestwin.models.backends.stan_model import from_stan
     from bayestwin.own_density import from_density
     from bayestwin.verdict import Verdict
 
@@ -29,6 +31,8 @@ _HOMES = {
     "check_model": "compare.model.check",
     "derive": "compare.derivation",
     "from_density": "own_density",
+    "from_numpyro": "models.backends",
+    "from_stan": "models.backends.stan_model",
     "read_draws": "compare.io.readers.draws",
 }
 if not TYPE_CHECKING:  # they cannot read a computed list either, and would take it as empty

@@ -30,6 +30,7 @@ class Draws:
         digits: the significant digits to which the values were stored, if the reader knows.
             Otherwise rounding, to decimals or to float32, is told from the values themselves.
         walkers: the chains are an ensemble's walkers, as in emcee, and so depend on each other.
+        interface: the library through which the model was stated, such as "bambi", if it says so.
     """
 
     values: Mapping[str, Floats]
@@ -42,6 +43,7 @@ class Draws:
     notes: tuple[str, ...] = ()
     digits: int | None = None
     walkers: bool = False
+    interface: str | None = None
 
     @property
     def layout(self) -> Layout:
@@ -84,6 +86,7 @@ class Draws:
             "sampling_time": self.seconds,
             "reading_notes": json.dumps(self.notes) if self.notes else None,
             "significant_digits": self.digits,
+            "modeling_interface": self.interface,
         }
         return {key: value for key, value in known.items() if value is not None}
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayestwin.arrays import Booleans, Floats, Indices, Values, scalar_names
+from bayestwin.arrays import Booleans, Floats, Indices, Values, element_name
 from bayestwin.layout import Layout
 
 
@@ -137,14 +137,11 @@ class Model(ABC):
 
     @cached_property
     def coordinates(self) -> tuple[str, ...]:
-        """For each entry, the scalar that it is mostly about.
-
-        A transform may drop an element, as of a simplex, and then the first ones lend their names.
-        """
+        """For each entry, the scalar that it is mostly about."""
         return tuple(
-            name
+            element_name(variable, index)
             for variable, at in self.slices.items()
-            for name in scalar_names(variable, self.layout.shapes[variable])[: at.stop - at.start]
+            for index in _free_elements(self.layout.shapes[variable], at.stop - at.start)
         )
 
     @cached_property
@@ -158,6 +155,24 @@ class Model(ABC):
         if len(names) > 5:
             return f"{', '.join(names[:4])} and {len(names) - 4:,} more"
         return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def _free_elements(shape: tuple[int, ...], count: int) -> list[tuple[int, ...]]:
+    """The `count` elements that a transform leaves free, as far as their number tells.
+
+    A simplex loses its last element. A covariance matrix or its factor keeps its lower triangle,
+    and a correlation matrix loses the diagonal too.
+    """
+    every = list(np.ndindex(shape))
+    if len(shape) > 1 and count < len(every):
+        for kept in (
+            [index for index in every if index[-1] < index[-2]],
+            [index for index in every if index[-1] <= index[-2]],
+            [index for index in every if index[-1] < shape[-1] - 1],
+        ):
+            if len(kept) == count:
+                return kept
+    return every[:count]
 
 
 def end_to_end(sizes: Mapping[str, int]) -> dict[str, slice]:

@@ -63,6 +63,7 @@ def as_draws(source: Any, kind: str = "posterior") -> Draws:
         notes=tuple(json.loads(attributes.get("reading_notes", "[]"))),
         digits=None if digits is None else int(digits),
         walkers=bool(attributes.get("walkers", attributes.get("inference_library") == "emcee")),
+        interface=attributes.get("modeling_interface"),
     )
 
 

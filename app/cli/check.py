@@ -11,6 +11,7 @@ from bayestwin.app.cli.conventions import assumed_names
 from bayestwin.app.cli.output import STATUS, Outcome
 from bayestwin.compare.twins import TWINS
 from bayestwin.errors import InputError, Remedy
+from bayestwin.models.backends import as_model
 from bayestwin.render.document import Block, Heading
 from bayestwin.verdict import Verdict
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 NAME = "check"
 SUMMARY = (
     "judge draws in files, from any sampler, against MODEL: one from the catalogue, your own as "
-    "my_model.py:model, or a snapshot's file"
+    "my_model.py:model or my.stan, or a snapshot's file"
 )
 
 
@@ -89,7 +90,8 @@ def _standard(arguments: argparse.Namespace) -> _Standard:
     if not is_file and not model_file.is_named(name):
         return _from_catalogue(arguments)
     problem.refuse_catalogue_options(arguments)
-    reference, layout = _users_model(name) if model_file.is_named(name) else _snapshot(name)
+    is_own = model_file.is_named(name)
+    reference, layout = _users_model(name, arguments.data) if is_own else _snapshot(name)
     return _Standard(reference, layout, [Heading(name)], {"model": name})
 
 
@@ -107,12 +109,9 @@ def _from_catalogue(arguments: argparse.Namespace) -> _Standard:
     return _Standard(reference, exact.layout, said.blocks, said.fields, is_catalogue=True)
 
 
-def _users_model(name: str) -> tuple[Any, "Layout"]:
-    model = model_file.load(name)
-
-    from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
-
-    return model, PyMCModel(model, mode=PYTHON).layout
+def _users_model(name: str, data: str | None) -> tuple[Any, "Layout"]:
+    model = as_model(model_file.load(name, data))
+    return model, model.layout
 
 
 def _snapshot(name: str) -> tuple[Any, "Layout"]:

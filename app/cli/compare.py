@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     settings = {name: getattr(arguments, name) for name in chosen}
     settings |= {"seed": seed, "alpha": arguments.alpha / max(len(cases), 1)}
     if own:
-        sections = [_compare_own(arguments.model, settings)]
+        sections = [_compare_own(arguments.model, arguments.data, settings)]
     else:
         sections = _compare_all(cases, settings, list_data=not arguments.data)
     comparisons = [section.comparison for section in sections]
@@ -104,8 +104,8 @@ def _refuse_early(arguments: argparse.Namespace, cases: Sequence[Case[Any]]) -> 
         limits.require_at_most(size * quantities, limits.MAX_DRAWN_VALUES, "drawn values")
 
 
-def _compare_own(name: str, settings: dict[str, Any]) -> "Section":
-    model = model_file.load(name)
+def _compare_own(name: str, data: str | None, settings: dict[str, Any]) -> "Section":
+    model = model_file.load(name, data)
     with progress_bar() as show:
         from bayestwin.app.report import derived, statement
         from bayestwin.compare.comparison.run import compare

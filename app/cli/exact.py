@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
 
 def _of_own_model(arguments: argparse.Namespace) -> Outcome:
     problem.refuse_catalogue_options(arguments)
-    model = model_file.load(arguments.model)
+    model = model_file.load(arguments.model, arguments.data)
     with progress_bar() as show:
         from bayestwin.app.report import derived
         from bayestwin.compare.derivation import derive

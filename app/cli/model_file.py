@@ -1,4 +1,4 @@
-"""A user's own PyMC model, named on the command line as `path.py:name`."""
+"""A user's own model, named on the command line as `path.py:name` or `path.stan`."""
 
 import inspect
 import sys
@@ -8,17 +8,19 @@ from contextlib import contextmanager
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bayestwin.errors import InputError
-
-if TYPE_CHECKING:
-    import pymc as pm
+from bayestwin.models.backends import as_model, is_model
 
 
 def is_named(text: str | None) -> bool:
-    """Whether a command's MODEL is a Python file, and not the name of a model in the catalogue."""
-    return text is not None and _split(text)[0].suffix.lower() == ".py"
+    """Whether a command's MODEL is a user's file, and not the name of a model in the catalogue."""
+    return text is not None and _split(text)[0].suffix.lower() in (".py", ".stan")
+
+
+def is_stan(text: str) -> bool:
+    return Path(text).suffix.lower() == ".stan"
 
 
 def path_of(text: str) -> Path:
@@ -26,12 +28,15 @@ def path_of(text: str) -> Path:
     return _split(text)[0]
 
 
-def load(text: str) -> "pm.Model":
-    """Run the file in `path.py:name`, and return its model.
+def load(text: str, data: str | None = None) -> Any:
+    """The model in `path.py:name`, or that of a Stan program with the JSON file `data`.
 
-    `name` is a `pm.Model`, or a function that needs no arguments and returns one. It may be left
-    out if the file holds just one `pm.Model`, or has a function called `model`. The file runs as
+    `name` is any model, or a function that needs no arguments and returns one. It may be left
+    out if the file holds just one model, or has a function called `model`. The file runs as
     an import would run it, so what is under `if __name__ == "__main__":` does not.
+
+    Returns:
+        A `pm.Model` as it is, and any other as a `Model`.
 
     Raises:
         InputError: with the line of the user's file, if the fault is there.
@@ -39,12 +44,13 @@ def load(text: str) -> "pm.Model":
     path, name = _split(text)
     if not path.is_file():
         raise InputError(f"There is no model file {path}.")
+    if is_stan(text):
+        from bayestwin.models.backends.stan_model import from_stan
+
+        return from_stan(path, sys.stdin.read() if data == "-" else data)
     with _blamed_on(path):
         module = _imported(path)
-
-    import pymc as pm
-
-    models = [key for key, value in vars(module).items() if isinstance(value, pm.Model)]
+    models = [key for key, value in vars(module).items() if is_model(value)]
     functions = [
         key
         for key, value in vars(module).items()
@@ -57,17 +63,19 @@ def load(text: str) -> "pm.Model":
     if not hasattr(module, name):
         raise _not_found(path, name, models + functions)
     found = getattr(module, name)
-    if not isinstance(found, pm.Model) and callable(found):
+    if not is_model(found) and callable(found):
         _require_no_arguments(found, f"{path}:{name}")
         with _blamed_on(path):
             found = found()
-        if not isinstance(found, pm.Model):
+        if not is_model(found):
             advice = " End it with `return model`." if found is None else ""
-            raise InputError(f"{path}:{name} returns {_kind(found)}, not a pm.Model.{advice}")
-    if not isinstance(found, pm.Model):
+            raise InputError(f"{path}:{name} returns {_kind(found)}, not a model.{advice}")
+    if not is_model(found):
         raise InputError(
-            f"{path}:{name} is {_kind(found)}, not a pm.Model or a function that returns one."
+            f"{path}:{name} is {_kind(found)}, not a model or a function that returns one."
         )
+    if not hasattr(found, "free_RVs"):
+        return as_model(found)
     if not found.free_RVs:
         raise InputError(f"{path}:{name} has no free variables, so it has no posterior.")
     return found
@@ -135,14 +143,14 @@ def _require_no_arguments(function: object, name: str) -> None:
     except (TypeError, ValueError) as error:
         raise InputError(
             f"{name} cannot be called without arguments ({error}). Name a function that loads its "
-            "own data, or a pm.Model."
+            "own data, or a model. A NumPyro function becomes one by from_numpyro(function, data)."
         ) from None
 
 
 def _not_found(path: Path, name: str, offered: list[str]) -> InputError:
     cause = f"{path} has no {name!r}." if name else f"Say which model in {path} is meant."
     if not offered:
-        return InputError(f"{path} holds no pm.Model, and no function that could return one.")
+        return InputError(f"{path} holds no model, and no function that could return one.")
     return InputError(f"{cause} Write {path}:NAME, with one of: {', '.join(offered[:12])}.")
 
 

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any
 
 from bayestwin import priors
-from bayestwin.app.cli import prior_text
+from bayestwin.app.cli import model_file, prior_text
 from bayestwin.compare import twins
 from bayestwin.compare.twins import TWINS, Case, Twin
 from bayestwin.compare.twins.twin import Data, Options
@@ -28,10 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser, *, model_needed: bool = False
         "model",
         nargs=None if model_needed else "?",
         metavar="MODEL",
-        help=", ".join(TWINS) + ", or your own as my_model.py:model" + default,
+        help=", ".join(TWINS) + ", or your own as my_model.py:model or my.stan" + default,
     )
     data = parser.add_argument_group("data (default: the model's example)")
-    data.add_argument("--data", metavar="FILE", help="CSV, TSV or xlsx; - for standard input")
+    data.add_argument(
+        "--data",
+        metavar="FILE",
+        help="CSV, TSV or xlsx, or JSON for a Stan program; - for standard input",
+    )
     for name in COLUMNS:
         users = {t.name: c.help for t in TWINS.values() for c in t.columns if c.name == name}
         text = f"{max(users.values())} ({', '.join(users)})"
@@ -100,9 +104,10 @@ def cases(arguments: argparse.Namespace) -> list[Case[Any]]:
 
 
 def refuse_catalogue_options(arguments: argparse.Namespace) -> None:
-    """A model of the user's own, or a snapshot, brings its data and its prior with it."""
+    """A user's own model, or a snapshot, brings its prior, and unless it is Stan's, its data."""
     reason = f"is for the catalogue's models, and does not apply to {arguments.model}"
-    _refuse(arguments, ("data", "prior", *FILE_ONLY, *OPTIONS), reason)
+    data = () if model_file.is_stan(arguments.model) else ("data",)
+    _refuse(arguments, (*data, "prior", *FILE_ONLY, *OPTIONS), reason)
 
 
 def given(arguments: argparse.Namespace, names: Sequence[str]) -> dict[str, Any]:

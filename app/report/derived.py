@@ -2,31 +2,38 @@
 
 from typing import Any
 
-import pymc as pm
-
 from bayestwin.analytic.derived.posterior import DerivedPosterior
 from bayestwin.app.report import cases
 from bayestwin.app.report.statement import Statement
 from bayestwin.compare.draws.profile import Profile, profile_fields
 from bayestwin.layout import listed
+from bayestwin.model import Model
 from bayestwin.render.data import strict
 from bayestwin.render.document import Block, Line, Table, number
 
 
-def statement(name: str, model: pm.Model) -> Statement:
-    free, observed = ([rv.name for rv in rvs] for rvs in (model.free_RVs, model.observed_RVs))
+def statement(name: str, model: Any) -> Statement:
+    """`model` is PyMC's own, or else a `Model`, which may not tell observations from other data."""
+    if isinstance(model, Model):
+        free, observed = list(model.free), list(model.data)
+    else:
+        free, observed = ([rv.name for rv in rvs] for rvs in (model.free_RVs, model.observed_RVs))
+    kind = "Data" if isinstance(model, Model) else "Observed"
     return Statement(
         name=name,
         prior="as the model states it",
-        lines=(Line(f"Free variables: {listed(free)}"), Line(f"Observed: {listed(observed)}")),
+        lines=(Line(f"Free variables: {listed(free)}"), Line(f"{kind}: {listed(observed)}")),
         fields={"model": name, "free": free, "observed": observed},
         predicted="each observed variable's total, and its most uncertain observation, drawn again",
         code=lambda: _as_notation(model),
     )
 
 
-def _as_notation(model: pm.Model) -> str:
+def _as_notation(model: Any) -> str:
     """The user's file is not shown, since a report is passed on and the file may hold anything."""
+    if isinstance(model, Model):
+        shapes = (f"{name}: {model.layout.shapes[name]}" for name in model.free)
+        return "\n".join(["# The model's free variables, with their shapes", *shapes])
     return "# The model as PyMC prints it\n" + str(model.str_repr())
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bayestwin import limits, validate
-from bayestwin.compare.draws import align
+from bayestwin.compare.draws import align, bambi_draws
 from bayestwin.compare.draws.align import Aligned
 from bayestwin.compare.draws.diagnosis import health
 from bayestwin.compare.draws.references.derived import DerivedReference, NoReference
@@ -63,12 +63,14 @@ def check(
     if is_model(exact):
         model = as_model(exact)
         run = align.read(draws, model.layout, names, model=model)
+        run = bambi_draws.as_declared(run, model, names)
         _refuse_early(run, model, names, only, exclude)
         reference = prepare(model)
     else:
         reference = prepare(exact)
         its_model = getattr(reference, "model", None)
         run = align.read(draws, reference.layout, names, reference.kind, its_model)
+        run = bambi_draws.as_declared(run, its_model, names)
     if isinstance(reference, DerivedReference):
         reference = reference.for_run(run, names)
     return _report(run, reference, alpha, required, names, only, exclude)

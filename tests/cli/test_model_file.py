@@ -46,8 +46,8 @@ def test_the_file_may_import_its_neighbours(load, tmp_path):
     [
         (PLAIN, ":model", "has no 'model'.*one of: coin"),
         (PLAIN + "other = pm.Model()\n", "", "Say which.*coin, other"),
-        ("x = 1\n", ":model", "holds no pm.Model"),
-        ("x = 1\n", ":x", "is a int, not a pm.Model"),
+        ("x = 1\n", ":model", "holds no model"),
+        ("x = 1\n", ":x", "is a int, not a model"),
         ("x = (\n", ":x", "line 1: SyntaxError"),
         (PLAIN + "1 / 0\n", ":coin", "line 4: ZeroDivisionError"),
         (PLAIN + "raise SystemExit(0)\n", ":coin", "line 4: it exits"),

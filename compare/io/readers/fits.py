@@ -1,4 +1,4 @@
-"""Draws in memory: a DataFrame, or the fit of NumPyro, emcee or CmdStanPy. None is imported."""
+"""Draws in memory: a DataFrame, or a fit of NumPyro, emcee, CmdStanPy or stanli, not imported."""
 
 from typing import Any
 
@@ -38,6 +38,8 @@ def saved_run(source: Any, sought: Sought) -> SavedRun | None:
         return ensemble.of_chain("the ensemble", chain, names, sought)
     if "cmdstanpy" in packages:
         return _of_cmdstanpy(source, sought)
+    if "stanli" in packages and hasattr(source, "sampler_stats"):
+        return _of_stanli(source)
     _refuse_unknown_axes(source)
     return None
 
@@ -102,6 +104,11 @@ def _of_cmdstanpy(fit: Any, sought: Sought) -> SavedRun:
         columns[roles.divergence] != 0 if roles.divergence else None,
         from_one=True,
     )
+
+
+def _of_stanli(fit: Any) -> SavedRun:
+    diverged = fit["divergent__"].reshape(fit.n_chains, fit.n_draws) != 0
+    return SavedRun("stanli's fit", {name: fit.draws(name) for name in fit.variables}, diverged)
 
 
 def _refuse_unknown_axes(source: Any) -> None:

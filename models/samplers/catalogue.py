@@ -185,6 +185,8 @@ def suited(density: Model, *, shortcut: bool = False) -> tuple[Sampler, str]:
         if not hasattr(density, "pymc"):
             return plain, ""  # which refuses them by name
         return SAMPLERS["pymc"], "the model has discrete variables"
+    if density.obstacle and hasattr(density, "pymc"):
+        return SAMPLERS["pymc"], "the model has no ordinary density with a gradient"
     if (peak := laplace(density)) is None:
         return plain, ""
     sds = np.linalg.norm(peak.axes, axis=1)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayestwin import limits, validate
-from bayestwin.errors import InputError
+from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.model import Model
 from bayestwin.models.backends import as_model
 from bayestwin.models.backends.pymc.private import compiling
@@ -63,7 +63,12 @@ class Prepared:
     @classmethod
     def of(cls, density: Model, compile: Compile, refits: bool) -> "Prepared":
         with _ONE_AT_A_TIME, quietly():
-            engine = compile(density, refits)
+            try:
+                engine = compile(density, refits)
+            except (NotImplementedError, TypeError, ValueError) as error:
+                if isinstance(error, InputError) or not density.obstacle:
+                    raise
+                raise NoAnswerError(density.obstacle) from error
         return cls(getattr(density, "pymc", density), compile, engine, density.dim)
 
     def with_data(self, sibling: Any) -> "Prepared":

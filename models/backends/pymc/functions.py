@@ -1,6 +1,7 @@
 """Graphs of one vector as functions of many: vectorised in NumPy, compiled, or traced by JAX."""
 
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -13,7 +14,7 @@ from pytensor.compile.mode import Mode
 from pytensor.graph import graph_replace, vectorize_graph
 
 from bayestwin.arrays import Floats
-from bayestwin.errors import NoAnswerError
+from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.models.backends.pymc import graphs, private
 
 type OfRows = Callable[[Floats], list[Floats]]
@@ -25,53 +26,82 @@ PYTHON = Mode(linker="py", optimizer="fast_compile")
 
 def batched(vector: Any, outputs: Sequence[Any]) -> OfRows:
     """A function of points shaped `(..., len(vector))`, in NumPy. It is NaN where it fails."""
-    rows = pt.tensor("rows", dtype="float64", shape=(None, *vector.type.shape))
-    vectorised = vectorize_graph(graphs.with_switches(outputs), {vector: rows})
-    function = pm.compile([rows], vectorised, mode=PYTHON, on_unused_input="ignore")
+    switched, vectorises = graphs.with_switches(outputs), True
 
-    def of_rows(points: Floats) -> list[Floats]:
+    @cache
+    def compiled(many: bool) -> Any:
+        rows = pt.tensor("rows", dtype="float64", shape=(None, *vector.type.shape))
+        results = vectorize_graph(switched, {vector: rows}) if many else switched
+        return pm.compile(
+            [rows if many else vector], results, mode=PYTHON, on_unused_input="ignore"
+        )
+
+    def at_once(points: Floats) -> list[Floats]:
         # What depends on the data alone has no axis of points yet.
         return [
             np.array(np.broadcast_to(array, (len(points), *array.shape[array.ndim - each.ndim :])))
-            for array, each in zip(function(points), outputs, strict=True)
+            for array, each in zip(compiled(True)(points), outputs, strict=True)
         ]
+
+    def of_rows(points: Floats) -> list[Floats]:
+        nonlocal vectorises
+        if vectorises:
+            try:
+                return at_once(points)
+            except Exception:
+                if len(points) != 1:
+                    raise
+        arrays = [np.array(column) for column in zip(*map(compiled(False), points), strict=True)]
+        vectorises = False  # the point was sound, so it is PyTensor that cannot vectorise the graph
+        return arrays
 
     guard = _Guard()
 
     def evaluate(points: Floats) -> list[Floats]:
         *lead, size = np.shape(points)
+        count = math.prod(lead)
+        rows = np.reshape(points, (count, size)) if count else np.zeros((1, size))  # for the shapes
         with np.errstate(all="ignore"):
-            arrays = guard.call(of_rows, np.reshape(points, (math.prod(lead), size)))
-        return [array.reshape((*lead, *array.shape[1:])) for array in arrays]
+            arrays = guard.call(of_rows, rows)
+        return [array[:count].reshape((*lead, *array.shape[1:])) for array in arrays]
 
     return evaluate
 
 
-def density(vector: Any, logp: Any, log_jacobian: Any, start: Floats, mode: Mode | None) -> Density:
-    """The log density and its gradient at a point or rows of them, with or without its Jacobian."""
+def density(
+    vector: Any, dropped: Any, outputs: Sequence[Any], start: Floats, mode: Mode | None
+) -> Density:
+    """The log density and its gradient at a point or rows of them.
+
+    `dropped` is the share of the log Jacobian that the two `outputs` leave out.
+    """
     if mode is PYTHON:
 
         @cache
         def vectorised(jacobian: bool) -> OfRows:
-            value, grad = with_gradient(logp if jacobian else logp - log_jacobian, vector)
-            return batched(vector, [value, private.stabilised(grad)])
+            share = {dropped: pt.constant(1.0 - jacobian, dtype="float64")}
+            return batched(vector, private.stabilised(graph_replace(outputs, share, strict=False)))
 
         return lambda rows, jacobian: vectorised(jacobian)(rows)
 
     # One point's graph, in a loop: a vectorised one can take a minute to compile.
-    dropped = pt.dscalar("dropped")  # the share of the log Jacobian to take out
-    outputs = with_gradient(logp - dropped * log_jacobian, vector)
     shares, guard = [np.array(1.0), np.array(0.0)], _Guard([(), start.shape])
 
     def build() -> Any:
         options: Any = {"on_unused_input": "ignore", "trust_input": True}
         function = private.over_rows(pm.compile([vector, dropped], outputs, mode=mode, **options))
-        with np.errstate(all="ignore"), suppress(ArithmeticError, ValueError):
+        with np.errstate(all="ignore"), suppress(ArithmeticError, np.linalg.LinAlgError):
             function(start[None].copy(), shares[True])  # Numba compiles at the first call
             guard.has_worked = True
         return function
 
-    function = private.compiling(build)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # such as that an Op is not compiled
+            function = private.compiling(build)
+    except InputError:
+        raise
+    except Exception as error:
+        raise refusal("The model cannot be computed at its initial point", error) from error
 
     def evaluate(points: Floats, jacobian: bool) -> list[Floats]:
         if points.ndim > 1:
@@ -87,7 +117,16 @@ def density(vector: Any, logp: Any, log_jacobian: Any, start: Floats, mode: Mode
 
 def with_gradient(logp: Any, vector: Any) -> list[Any]:
     stable = private.stabilised(logp)
-    return [stable, pt.grad(stable, vector, disconnected_inputs="ignore")]
+    try:
+        return [stable, pt.grad(stable, vector, disconnected_inputs="ignore")]
+    except Exception as error:  # a user's Op may raise anything
+        raise refusal("The model's log density has no gradient", error) from error
+
+
+def refusal(what: str, error: Exception) -> NoAnswerError:
+    """PyTensor adds pages of hints to an error's first line."""
+    reason = str(error).strip().partition("\n")[0].rstrip(".")
+    return NoAnswerError(f"{what} ({type(error).__name__}: {reason}).")
 
 
 def in_jax(vector: Any, logp: Any) -> Callable[[Any], Any]:
@@ -122,10 +161,7 @@ class _Guard:
                 continue
             numerical = isinstance(part, np.linalg.LinAlgError | ArithmeticError)
             if not self.has_worked and not (numerical and self.shapes):
-                reason = str(part).partition("\n")[0]
-                raise NoAnswerError(
-                    f"The model cannot be computed: it raised {type(part).__name__}: {reason}"
-                ) from part
+                raise refusal("The model cannot be computed", part) from part
             parts[at] = [np.full((1, *shape), np.nan) for shape in self.shapes]
         if len(parts) == 1:
             return list(parts[0])

@@ -14,9 +14,10 @@ from pytensor.xtensor.type import XTensorType, as_xtensor
 
 from bayestwin.arrays import Floats, Shapes, Values
 from bayestwin.errors import NoAnswerError
+from bayestwin.models.backends.pymc.distributions import default_transform
 from bayestwin.models.backends.pymc.graphs import read_by
 from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
-from bayestwin.models.backends.pymc.priors import Arrays, default_transform, drawing
+from bayestwin.models.backends.pymc.priors import Arrays, drawing
 
 __all__ = ["Arrays", "GenerativeModel"]
 

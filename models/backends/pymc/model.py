@@ -11,22 +11,26 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from pymc.distributions import transforms
 from pytensor.compile.mode import Mode
+from pytensor.gradient import disconnected_grad
 from pytensor.graph import graph_replace
 from pytensor.graph.traversal import ancestors, graph_inputs
 
 from bayestwin.arrays import Booleans, Floats, Values, scalar_names
-from bayestwin.errors import InputError
+from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.layout import Layout
 from bayestwin.model import Model, end_to_end
-from bayestwin.models.backends.pymc import functions, graphs, priors
+from bayestwin.models.backends.pymc import distributions, functions, graphs, priors
 from bayestwin.models.backends.pymc.functions import PYTHON, Density, OfRows
 from bayestwin.models.backends.pymc.private import stabilised
 
 __all__ = ["PYTHON", "PyMCModel", "imputed", "of"]
 
 MOST_NUMBERS = 2_000_000  # in one array of a vectorised graph
+RANDOM = (
+    "The model's log density is itself random, as under a Minibatch, a Simulator or an unnamed "
+    "`.dist()` in a parameter, so it defines no one posterior."
+)
 
 
 class PyMCModel(Model):
@@ -57,7 +61,6 @@ class PyMCModel(Model):
             leaving_out = counts if len(counts) < len(pymc.free_RVs) else []
         self.pymc, self.mode = pymc, mode
         self._left_out = set(leaving_out)
-        self.left_out = {rv.name: "it is imputed" for rv in leaving_out}
         self._free = [rv for rv in pymc.free_RVs if rv not in self._left_out]
         if not self._free:
             raise InputError("The model has no free variables.")
@@ -69,17 +72,26 @@ class PyMCModel(Model):
         self._copies = {} if live else {each: _copy(each) for each in graphs.shared_data(held)}
 
         values = [pymc.rvs_to_values[rv] for rv in self._free]
-        initial = pymc.initial_point(random_seed=0)
-        parts = [np.asarray(initial[value.name]) for value in values]
-        self.start = np.concatenate([part.ravel() for part in parts], dtype=float)
+        try:
+            with np.errstate(all="ignore"):
+                initial = pymc.initial_point(random_seed=0)
+        except Exception as error:
+            raise functions.refusal("PyMC cannot give the model's initial point", error) from error
+        by_variable = dict(zip(pymc.free_RVs, initial.values(), strict=True))
+        parts = [np.asarray(by_variable[rv]) for rv in self._free]
+        start = np.concatenate([part.ravel() for part in parts], dtype=float)
+        # Without an initval, PyMC may start outside what an ordering or an interval allows.
+        self.start = np.where(np.isfinite(start), start, 0.0)
         self.slices = end_to_end({rv.name: p.size for rv, p in zip(self._free, parts, strict=True)})
         if any(part.dtype == np.float32 for part in parts):
             self.epsilon = float(np.finfo(np.float32).eps)
         self.vector = pt.tensor("x", dtype="float64", shape=(self.dim,))
-        self._pieces = {
-            value: graphs.like(value, self.vector[place].reshape(part.shape))
-            for value, place, part in zip(values, self.slices.values(), parts, strict=True)
-        }
+        self._pieces = {}
+        for value, place, part in zip(values, self.slices.values(), parts, strict=True):
+            piece = self.vector[place].reshape(part.shape)
+            if part.dtype.kind != "f":  # an Op that reads only such variables needs no gradient
+                piece = disconnected_grad(piece)
+            self._pieces[value] = graphs.like(value, piece)
 
     def __getstate__(self) -> bytes:
         """All that is cached is built again on use. A model may hold lambdas, hence cloudpickle."""
@@ -105,12 +117,15 @@ class PyMCModel(Model):
         known = (v for v in self._deterministics if self._left_out.isdisjoint(ancestors([v])))
         wanted = [*self._free, *known]
         outputs = self.of_vector(self.pymc.replace_rvs_by_values(wanted))
-        return {variable.name: graph for variable, graph in zip(wanted, outputs, strict=True)}
+        pairs = zip(wanted, outputs, strict=True)
+        return {variable.name: graph for variable, graph in pairs if not graphs.generators([graph])}
 
     @cached_property
     def logp_graph(self) -> Any:
         """The log density, Jacobian included, as a graph of `vector`."""
-        [logp] = self.of_vector([self.pymc.logp(vars=self._factors)])
+        [logp] = self.of_vector([_logp_of(self.pymc, self._factors)])
+        if graphs.generators([logp]):
+            raise NoAnswerError(RANDOM)
         return self._precise(logp).astype("float64")
 
     @cached_property
@@ -125,6 +140,35 @@ class PyMCModel(Model):
         outputs = self.of_vector(pymc.replace_rvs_by_values([*terms.values()])) if terms else []
         return {name: graph.sum() for name, graph in zip(terms, outputs, strict=True)}
 
+    def _given_parents(self, rv: Any, graph: Any = None) -> Any:
+        """`rv`, or a graph of its parameters, with the variables above it as graphs of `vector`."""
+        graph, named = rv if graph is None else graph, set(self.pymc.basic_RVs)
+        parents = [each for each in ancestors(rv.owner.inputs, blockers=named) if each in named]
+        if parents:
+            values = self.pymc.replace_rvs_by_values(parents)
+            graph = graph_replace(graph, dict(zip(parents, values, strict=True)), strict=False)
+        return self.of_vector([graph])[0]
+
+    def _keeps_support(self, rv: Any) -> bool:
+        """Whether the transform is known to cut off none of the prior, as an ordering would."""
+        transform, given = self.pymc.rvs_to_transforms[rv], self._given_parents(rv)
+        own, usual = distributions.kind(transform), distributions.default_kind(given)
+        if own is None:
+            return usual in (None, "circular", *distributions.MONOTONE)
+        if own not in distributions.MONOTONE:
+            return own == usual != "own"
+        if usual not in ("circular", *distributions.MONOTONE):
+            return False
+        shape = self.layout.shapes[rv.name]
+        far = (graphs.like(rv, pt.full(shape, end)) for end in (-np.inf, np.inf))
+        reach = [self._given_parents(rv, transform.backward(x, *rv.owner.inputs)) for x in far]
+        ends = [pt.broadcast_to(end, shape) for end in distributions.support(given)]
+        # Either pair of ends may move with other variables, so they are compared at several points.
+        scatter = np.random.default_rng(0).normal(0, 3, (16, self.dim))
+        points = self.start + np.where(self.discrete, np.round(scatter), scatter)
+        one, other, low, high = self.batched([*reach, *ends])(points)
+        return bool(np.all((np.minimum(one, other) <= low) & (np.maximum(one, other) >= high)))
+
     def _precise(self, graph: Any) -> Any:
         return graphs.in_double(graph) if self.epsilon == np.finfo(float).eps else graph
 
@@ -136,8 +180,39 @@ class PyMCModel(Model):
         return Layout({name: value.shape[1:] for name, value in values.items()}, *self._labels)
 
     @cached_property
+    def left_out(self) -> Mapping[str, str]:  # type: ignore[override]
+        random = (v.name for v in self._deterministics if v.name not in self.variables)
+        imputed = [v.name for v in self._deterministics if self._left_out & set(ancestors([v]))]
+        imputed += [rv.name for rv in self._left_out]
+        return dict.fromkeys(random, "it is random") | dict.fromkeys(imputed, "it is imputed")
+
+    @cached_property
+    def obstacle(self) -> str | None:  # type: ignore[override]
+        for rv in self._free:
+            if distributions.has_point_mass(self._given_parents(rv)):
+                return (
+                    f"The prior of {rv.name} has a point mass, which no density can describe: it "
+                    "is censored, rounded or mixed with a constant."
+                )
+            steps = getattr(self.pymc.rvs_to_transforms[rv], "transform_list", ())
+            if "circular" in map(distributions.kind, steps):
+                return f"{rv.name} is an angle under a second transform, so it has no one period."
+        try:
+            _ = self._gradient
+        except NoAnswerError as reason:
+            return str(reason)
+        return None
+
+    @cached_property
     def normalised(self) -> bool:  # type: ignore[override]
-        return priors.is_normalised(self.pymc)
+        """A Potential may belong to the prior. An observed CustomDist is the user's likelihood."""
+        if len(self._factors) > len(self._free) + len(self._observed) or self.obstacle:
+            return False
+        observed = map(self._given_parents, self._observed)
+        return all(distributions.is_proper(rv, trust_custom=True) for rv in observed) and all(
+            distributions.is_proper(self._given_parents(rv)) and self._keeps_support(rv)
+            for rv in self._free
+        )
 
     @cached_property
     def discrete(self) -> Booleans:
@@ -149,8 +224,8 @@ class PyMCModel(Model):
 
     @cached_property
     def periodic(self) -> Booleans:
-        circular = type(transforms.circular)
-        return self._marked(lambda rv: isinstance(self.pymc.rvs_to_transforms[rv], circular))
+        transforms = self.pymc.rvs_to_transforms
+        return self._marked(lambda rv: distributions.kind(transforms[rv]) == "circular")
 
     @cached_property
     def bounds(self) -> Floats:
@@ -158,8 +233,8 @@ class PyMCModel(Model):
         for rv in self._free:
             if self.pymc.rvs_to_transforms[rv] is not None:
                 continue
-            for side, end in enumerate(priors.support(rv)):
-                [graph] = self.of_vector(self.pymc.replace_rvs_by_values([pt.as_tensor(end)]))
+            for side, end in enumerate(distributions.support(self._given_parents(rv))):
+                graph = pt.as_tensor(end)
                 if self.vector not in graphs.read_by([graph]):  # a bound that moves is none
                     [value] = self.batched([graph])(self.start)
                     value = np.broadcast_to(value, self.layout.shapes[rv.name])
@@ -270,10 +345,15 @@ class PyMCModel(Model):
         return sum(self.log_jacobians.values(), pt.constant(0.0, dtype="float64"))
 
     @cached_property
+    def _gradient(self) -> tuple[Any, list[Any]]:
+        """The share of the log Jacobian to take out, and the log density and gradient given it."""
+        dropped = pt.dscalar("dropped")
+        logp = self.logp_graph - dropped * self._log_jacobian
+        return dropped, functions.with_gradient(logp, self.vector)
+
+    @cached_property
     def _density(self) -> Density:
-        return functions.density(
-            self.vector, self.logp_graph, self._log_jacobian, self.start, self.mode
-        )
+        return functions.density(self.vector, *self._gradient, self.start, self.mode)
 
     @cached_property
     def _logp(self) -> OfRows:
@@ -316,8 +396,17 @@ def imputed(pymc: pm.Model) -> list[Any]:
     rest = [each for each in (*pymc.basic_RVs, *pymc.potentials) if each not in missing]
     if not missing or not rest:
         return []
-    needed = set(ancestors([pymc.logp(vars=rest)]))
+    needed = set(ancestors([_logp_of(pymc, rest)]))
     return [rv for rv in missing if pymc.rvs_to_values[rv] not in needed]
+
+
+def _logp_of(pymc: pm.Model, factors: Sequence[Any]) -> Any:
+    try:
+        return pymc.logp(vars=list(factors))
+    except Exception as error:  # a CustomDist's own function may raise anything
+        if "Random variables detected" in str(error):
+            raise NoAnswerError(RANDOM) from error
+        raise functions.refusal("PyMC cannot give the model's density", error) from error
 
 
 def _copy(shared: Any) -> Any:

@@ -163,7 +163,7 @@ UNKNOWN = {
     "a flat part": lambda: pm.Mixture("x", [0.5, 0.5], [pm.Flat.dist(), pm.Normal.dist()]),
     "a truncated Flat": lambda: pm.Truncated("x", pm.Flat.dist(), lower=0, initval=1),
     "a derived Flat": lambda: pm.CustomDist("x", dist=lambda size: 2 * pm.Flat.dist(size=size)),
-    "a Potential": lambda: pm.Potential("term", pm.Normal("x")),
+    "a Potential": lambda: pm.Potential("term", -abs(pm.Normal("x"))),
     "the user's prior": lambda: pm.CustomDist("x", logp=lambda x: -(x**2)),
     "an own interval": lambda: pm.Uniform("x", 0, 10, default_transform=transforms.Interval(2, 5)),
     "a positive Normal": lambda: pm.Normal("x", default_transform=transforms.log),

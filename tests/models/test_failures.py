@@ -22,10 +22,8 @@ in_each_mode = pytest.mark.parametrize("mode", [PYTHON, None], ids=["numpy", "co
 class Identity(Op):
     """As users wrap code of their own: it raises above a limit, and has no gradient."""
 
-    itypes = otypes = [pt.dscalar]
-
     def __init__(self, limit=np.inf):
-        self.limit = limit
+        self.limit, self.itypes, self.otypes = limit, [pt.dscalar], [pt.dscalar]
 
     def perform(self, node, inputs, outputs):
         if inputs[0] > self.limit:

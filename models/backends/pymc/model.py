@@ -155,9 +155,9 @@ class PyMCModel(Model):
         own, usual = distributions.kind(transform), distributions.default_kind(given)
         if own is None:
             return usual in (None, "circular", *distributions.MONOTONE)
-        if own not in distributions.MONOTONE:
-            return own == usual != "own"
-        if usual not in ("circular", *distributions.MONOTONE):
+        if own == usual and own not in ("interval", "own"):
+            return True
+        if own not in distributions.MONOTONE or usual not in ("circular", *distributions.MONOTONE):
             return False
         shape = self.layout.shapes[rv.name]
         far = (graphs.like(rv, pt.full(shape, end)) for end in (-np.inf, np.inf))

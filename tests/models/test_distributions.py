@@ -64,7 +64,6 @@ PROPER = {
     "Dirichlet": {"a": [2, 3, 4.5]},
     "DirichletMultinomial": {"n": 5, "a": [2, 3.5]},
     "KroneckerNormal": {"mu": np.zeros(2), "covs": [COV, np.eye(1) * 2], "sigma": 0.5},
-    "LKJCorr": {"n": 2, "eta": 2.5, "initval": np.eye(2)},
     "MatrixNormal": {"mu": np.zeros((2, 1)), "rowcov": COV, "colcov": np.eye(1) * 2},
     "Multinomial": {"n": 5, "p": [0.3, 0.7]},
     "MvNormal": {"mu": np.ones(2), "cov": COV},
@@ -87,6 +86,10 @@ def made(build):
     with pm.Model(coords={"row": range(2), "column": range(3)}) as model:
         build()
     return PyMCModel(model, mode=PYTHON)
+
+
+def with_dims(name):
+    return getattr(pmd, name, None) or pytest.skip(f"this PyMC has no dims.{name}")
 
 
 def total_mass(model):
@@ -116,12 +119,18 @@ def test_a_trusted_distribution_integrates_to_one(name):
     assert total_mass(model) == pytest.approx(1, abs=0.005)
 
 
-def test_a_covariance_with_an_lkj_prior_integrates_to_one():
-    sds = pm.LogNormal.dist(0, 0.5, shape=2)
-    options = {"compute_corr": False, "initval": np.array([1.0, 0, 1])}
-    model = made(lambda: pm.LKJCholeskyCov("x", n=2, eta=2.5, sd_dist=sds, **options))
-    assert model.normalised
-    assert total_mass(model) == pytest.approx(1, abs=0.005)
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: pm.LKJCorr("x", n=2, eta=2.5, initval=np.eye(2)),
+        lambda: pm.LKJCholeskyCov(
+            "x", 2.5, 2, pm.LogNormal.dist(0, 0.5, shape=2), compute_corr=False, initval=[1, 0, 1]
+        ),
+    ],
+)
+def test_an_lkj_prior_is_trusted_just_where_pymc_has_its_constant_right(build):
+    model = made(build)
+    assert model.normalised == (abs(total_mass(model) - 1) < 0.005)
 
 
 def shifted(mu, size):
@@ -217,7 +226,7 @@ def test_a_point_mass_is_an_obstacle(build):
     "build",
     [
         lambda: pm.VonMises("x", 3, 2),
-        lambda: pmd.VonMises("x", 3, 2),
+        lambda: with_dims("VonMises")("x", 3, 2),
         lambda: pm.Mixture("x", [0.5, 0.5], pm.VonMises.dist([3, 3], 2)),
     ],
 )
@@ -237,6 +246,6 @@ def test_the_bounds_of_counts_that_are_built_from_others():
     def build():
         pm.ZeroInflatedBinomial("inflated", 0.5, 6, 0.5)
         pm.Truncated("cut", pm.Binomial.dist(7, 0.3), lower=2)
-        pmd.Binomial("cells", CELLS.astype(int), 0.5, dims=("column", "row"))
+        with_dims("Binomial")("cells", CELLS.astype(int), 0.5, dims=("column", "row"))
 
     assert made(build).bounds.tolist() == [[0, 2, *[0] * 6], [6, 7, 1, 4, 2, 5, 3, 6]]

@@ -78,6 +78,7 @@ def test_a_density_with_no_gradient_still_has_values_but_no_nuts():
         samplers.find("nutpie").prepare(model)
 
 
+@pytest.mark.skipif(pm.__version__.startswith(("6.3", "6.4")), reason="it drops disconnected_grad")
 def test_an_op_that_reads_only_counts_needs_no_gradient():
     def likelihood(mu):
         pm.Normal("y", mu + Identity()(pm.Poisson("count", 2).astype(float)), observed=1.0)

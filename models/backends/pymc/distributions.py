@@ -4,6 +4,7 @@ Each function takes a variable whose parents have been given values, so that all
 in its graph is its own.
 """
 
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -27,13 +28,15 @@ _PROPER = """
     Wald Weibull
     Bernoulli BetaBinomial Binomial Categorical DiracDelta DiscreteUniform DiscreteWeibull Geometric
     HyperGeometric NegativeBinomial Poisson
-    Dirichlet DirichletMultinomial KroneckerNormal LKJCorr MatrixNormal Multinomial MvNormal
-    MvStudentT StickBreakingWeights Wishart ZeroSumNormal
+    Dirichlet DirichletMultinomial KroneckerNormal MatrixNormal Multinomial MvNormal MvStudentT
+    StickBreakingWeights Wishart ZeroSumNormal
     AR Censored EulerMaruyama GARCH11 Mixture RandomWalk Truncated
 """
 PROPER = tuple(getattr(pm, name) for name in _PROPER.split())
-# PyMC exports no class for these.
-_PROPER_UNNAMED = ("_HurdleRV", "_LKJCholeskyCovRV", "PartialObservedRV")
+_BY_NAME = ["_HurdleRV", "PartialObservedRV"]  # PyMC exports no class for these
+# In PyMC 6.3 the constant of the LKJ distributions is wrong.
+if tuple(map(int, re.findall(r"\d+", pm.__version__)[:3])) >= (6, 5, 1):
+    _BY_NAME += ["LKJCorrRV", "_LKJCholeskyCovRV"]
 
 # The ends of each discrete distribution's support, from its parameters.
 _COUNTS: dict[Any, Callable[..., tuple[Any, Any]]] = {
@@ -113,7 +116,7 @@ def is_proper(rv: Any, *, trust_custom: bool = False) -> bool:
     ops = (each.owner.op for each in _pieces(rv))
     return all(
         isinstance(op, PROPER)
-        or type(op).__name__ in _PROPER_UNNAMED
+        or type(op).__name__ in _BY_NAME
         or (_is_custom(op) and (trust_custom or getattr(op, "inline_logprob", False)))
         for op in ops
         if isinstance(op, RNGConsumerOp)

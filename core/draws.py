@@ -65,7 +65,8 @@ class Draws:
                 # xarray takes no dimension twice, as a covariance matrix would have it.
                 dims.append(axis.dim if axis.dim and axis.dim not in dims else f"{name}_dim_{at}")
                 if (labels := self.coords.get(axis.dim or "")) is not None:
-                    coords[dims[-1]] = list(labels)
+                    nested = any(isinstance(label, tuple) for label in labels)  # as of a MultiIndex
+                    coords[dims[-1]] = np.fromiter(labels, object) if nested else list(labels)
             variables[name] = (dims, self.values[name])
         dataset = xarray.Dataset(variables, coords, self._attributes())
         plain = {dim: np.arange(size) for dim, size in dataset.sizes.items() if dim not in coords}

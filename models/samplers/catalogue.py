@@ -64,7 +64,7 @@ class Sampler:
                 f"The sampler {self.name} needs a PyMC model. For this one, choose from "
                 f"{', '.join(ADAPTATIONS)} and nutpie-laplace."
             )
-        return _on_the_density(self)
+        return on_the_density(self)
 
     def prepare(self, model: Any, *, refits: bool = False) -> Prepared:
         """Get ready to draw from `model`.
@@ -82,7 +82,8 @@ class Sampler:
         return Prepared.of(density, self.for_model(density).compile, refits)
 
 
-def _on_the_density(sampler: Sampler) -> Sampler:
+def on_the_density(sampler: Sampler) -> Sampler:
+    """A nutpie sampler that is handed our compiled density, and whose `call` says so."""
     call = sampler.call.replace(COMPILED, "density")
     return replace(
         sampler,
@@ -180,7 +181,7 @@ def suited(density: Model, *, shortcut: bool = False) -> tuple[Sampler, str]:
     from bayestwin.optimise import laplace
 
     plain = SAMPLERS["nutpie"]
-    plain = _on_the_density(plain) if shortcut else plain.for_model(density)
+    plain = on_the_density(plain) if shortcut else plain.for_model(density)
     if discrete_variables(density):
         if not hasattr(density, "pymc"):
             return plain, ""  # which refuses them by name

@@ -12,8 +12,8 @@ from bayestwin.compare.derivation import derive
 from bayestwin.compare.twins import TWINS
 from bayestwin.draws import Draws
 from bayestwin.models import forecast, samplers
-from bayestwin.models.backends import as_model
 from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
+from bayestwin.models.samplers.catalogue import on_the_density
 from bayestwin.models.source import script
 from tests.compare.stated import CASES, COMBINATIONS, VARIANTS, with_other_data
 from tests.samplers import faults
@@ -88,8 +88,7 @@ def test_pymcs_predictive_agrees(case):
 
 @every_case
 def test_nuts_agrees_except_where_it_is_known_to_fail(case):
-    density = as_model(case.model())
-    prepared = samplers.suited(density, shortcut=True)[0].prepare(density)
+    prepared = on_the_density(samplers.find("nutpie")).prepare(case.model())
 
     def sample(seed, draws):
         return prepared.sample(draws=draws, chains=4, seed=seed, cores=1)

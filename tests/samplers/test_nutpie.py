@@ -83,3 +83,11 @@ def test_a_model_outside_pymc_is_sampled_on_its_density():
     assert "nutpie.sample(density)" in found.to_dict()["sampler_call"]
     with pytest.raises(InputError, match="slice needs a PyMC model"):
         compare(model, sampler="slice")
+
+
+def test_draws_on_the_density_keep_labels_that_are_tuples():
+    cells = [("a", 1), ("a", 2), ("b", 1)]
+    with pm.Model(coords={"cell": cells}) as model:
+        pm.Normal("x", dims="cell")
+    draws = samplers.find("nutpie-laplace").prepare(model).sample(draws=10, chains=2, seed=1)
+    assert draws["posterior"]["cell"].values.tolist() == cells

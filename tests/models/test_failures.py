@@ -115,7 +115,7 @@ def test_ctrl_c_inside_compiled_code_is_a_keyboard_interrupt(count):
 
     def forever():
         signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
-        for _ in range(100_000):
+        for _ in range(100_000 // count):
             density.logp_and_grad(points)
 
     before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)

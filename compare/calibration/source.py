@@ -16,7 +16,7 @@ OWN_SIMULATOR = "Give a simulator, which draws the free and the observed variabl
 
 def require_usable(model: Any, simulator: Simulator | None) -> None:
     """Refuse what cannot be calibrated, before anything is compiled."""
-    if not isinstance(model, pm.Model):
+    if not isinstance(model, pm.model.core.BaseModel):
         raise InputError(f"Calibration needs a pm.Model, not {type(model).__name__}.")
     if simulator is not None and not callable(simulator):
         raise InputError("The simulator must be a function(rng) that returns values by name.")

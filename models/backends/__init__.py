@@ -8,8 +8,8 @@ from bayestwin import extras
 from bayestwin.errors import InputError
 from bayestwin.model import Model
 
-# The classes that `as_model` takes as they are, by library.
-_CLASSES = {"pymc": "Model", "bambi": "Model", "bridgestan": "StanModel"}
+# The classes that `as_model` takes as they are, by module. A frozen model is no `pm.Model`.
+_CLASSES = {"pymc.model.core": "BaseModel", "bambi": "Model", "bridgestan": "StanModel"}
 
 
 def is_model(given: Any) -> bool:
@@ -20,7 +20,7 @@ def as_model(given: Any) -> Model:
     """Every public call that takes a model passes it through here."""
     if isinstance(given, Model):
         return given
-    if _made_by("pymc", given):
+    if _made_by("pymc.model.core", given):
         from bayestwin.models.backends.pymc.model import PyMCModel
 
         return PyMCModel(given)

@@ -6,10 +6,11 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
+from pymc.model.transform import freeze_model
 from pytensor.graph import Op
 from scipy import stats
 
-from bayestwin import check, derive
+from bayestwin import calibrate, check, derive
 from bayestwin.errors import NoAnswerError
 from bayestwin.models import samplers
 from bayestwin.models.backends import as_model
@@ -154,7 +155,6 @@ def test_a_graph_that_pytensor_cannot_vectorise_is_done_point_by_point():
 
 
 def test_a_frozen_model_is_a_model():
-    freeze_model = getattr(pm.model.transform, "freeze_model", None) or pytest.skip("too old")
     with pm.Model() as model:
         mu = pm.Normal("mu", pm.Data("centre", 0.0), 1)
         pm.Normal("y", mu, observed=pm.Data("data", Y))
@@ -163,3 +163,7 @@ def test_a_frozen_model_is_a_model():
     assert derive(frozen).marginal("mu").mean() == pytest.approx(Y.sum() / 21, abs=1e-6)
     assert check(draws, frozen, alpha=1e-6).verdict == "agree"
     assert as_model(frozen).data["centre"] == 0
+    calibration = calibrate(frozen, simulations=20, seed=1, workers=0, progress=False, alpha=1e-6)
+    assert calibration.verdict != "disagree"
+    assert calibration.simulations == 20
+    assert frozen["data"].get_value().tolist() == Y.tolist()

@@ -15,7 +15,7 @@ from pytensor.xtensor.type import XTensorType, as_xtensor
 from bayestwin.arrays import Floats, Shapes, Values
 from bayestwin.errors import NoAnswerError
 from bayestwin.models.backends.pymc.distributions import default_transform
-from bayestwin.models.backends.pymc.graphs import read_by
+from bayestwin.models.backends.pymc.graphs import read_by, shared_data
 from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
 from bayestwin.models.backends.pymc.priors import Arrays, drawing
 
@@ -34,7 +34,9 @@ class GenerativeModel:
 
     def __init__(self, model: pm.Model) -> None:
         self.model: pm.Model = cloudpickle.loads(cloudpickle.dumps(model))
-        self._slots = {data.name: [data] for data in self.model.data_vars}
+        if not isinstance(self.model, pm.Model):  # the copy of a frozen model must take new data
+            self.model.__class__ = pm.Model
+        self._slots = {data.name: [data] for data in shared_data(self.model.data_vars)}
         read = set(read_by([*self.model.basic_RVs, *self.model.potentials]))
         for rv in self.model.observed_RVs:
             self._slots[rv.name] = _make_swappable(self.model, rv, read)

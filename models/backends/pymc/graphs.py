@@ -70,7 +70,7 @@ def plain(graphs: Sequence[Any]) -> list[Any]:
     tensors = [graph.values if has_dims(graph) else graph for graph in graphs]
     if not any(map(has_dims, ancestors(tensors))):
         return tensors
-    lowered: Any = rewrite_graph(tensors, include=("lower_xtensor",))
+    lowered: Any = rewrite_graph(clone_replace(tensors), include=("lower_xtensor",))
     # The next rewrite clears what is left of the dims, and also folds constants.
     exact = lowered if config.floatX == "float32" else [in_double(graph) for graph in lowered]
     cleared: Any = rewrite_graph(exact, include=("lower_xtensor", "canonicalize"))

@@ -12,6 +12,7 @@ from bayestwin import priors
 from bayestwin.analytic import normal
 from bayestwin.analytic.numerics.gaussian import LinearPosterior
 from bayestwin.compare import Snapshot, check
+from bayestwin.compare.draws.references.prepare import prepare
 from bayestwin.compare.testing.retest import retest
 from bayestwin.compare.twins import CORE, TWINS
 from bayestwin.models import samplers
@@ -125,6 +126,64 @@ def power_rows() -> Rows:
         yield f"shape {title}", 200, altered(sources[""], reshaped(law))
 
 
+def with_slow_radius(dim: int, rho: float) -> Source:
+    """As under NUTS, only more so: each scalar mixes well, and the log density does not."""
+    reference = prepare({"x": stats.multivariate_normal(np.zeros(dim))})
+
+    def source(generator: Generator) -> tuple[Any, Any]:
+        x = generator.normal(size=(*chains.SIZE, dim))
+        pit = special.ndtr(chains.autoregressive(rho, (*chains.SIZE, 1), generator))
+        return {
+            "x": x / np.linalg.norm(x, axis=-1, keepdims=True) * stats.chi(dim).ppf(pit)
+        }, reference
+
+    return source
+
+
+def lingering(exact: Any, stay: float) -> Source:
+    reference = prepare(exact)
+
+    def source(generator: Generator) -> tuple[Any, Any]:
+        draws = reference.law.sample(chains.SIZE, generator)
+        return chains.held(draws, stay, generator), reference
+
+    return source
+
+
+def against_a_snapshot(source: Source) -> Source:
+    return lambda generator: (source(generator)[0], Snapshot.from_draws(source(generator)[0]))
+
+
+def dependence_rows() -> Rows:
+    """References whose scalars depend on each other in awkward ways."""
+    for title, rho in CHAINS.items():
+        yield f"normal's mu and sigma2, {title}", 500, simulated(small_normal(), rho)
+    student = {"x": stats.multivariate_t(np.zeros(3), np.eye(3), df=2)}
+    laws = {
+        "t with 2 degrees of freedom": student,
+        "sparse Dirichlet": {"p": stats.dirichlet([0.2, 0.5, 2])},
+        "correlation 0.9999": {"x": stats.multivariate_normal([0, 0], [[1, 0.9999], [0.9999, 1]])},
+        "eight schools": TWINS["hierarchical"].example().exact(),
+    }
+    for title, law in laws.items():
+        for pace, stay in (("independent", 0), ("ESS 700", 0.7)):
+            yield f"{title}, {pace}", 200 if "schools" in title else 500, lingering(law, stay)
+    rounded = stored(lingering(laws["correlation 0.9999"], 0), partial(np.round, decimals=3))
+    yield "correlation 0.9999, three decimals", 500, rounded
+    yield "20 normals, log density at ESS 100", 200, with_slow_radius(20, 0.95)
+    yield "snapshot of the t, ESS 1,300", 500, against_a_snapshot(lingering(student, 0.5))
+
+
+def alarms(source: Source, generator: Generator) -> list[bool]:
+    """A loose alpha makes them common enough to count. What agrees there is not checked again."""
+    draws, exact = source(generator)
+    loose = strict = check(draws, exact, alpha=0.2)
+    if not loose:
+        strict = check(draws, exact, alpha=0.01)
+    joint = any(finding.aspect == "dependence" for finding in loose.findings)
+    return [loose.verdict == "disagree", joint, strict.verdict == "disagree", bool(strict)]
+
+
 def verdicts(source: Source, generator: Generator) -> list[bool]:
     draws, exact = source(generator)
     loose, report = check(draws, exact, alpha=0.01), check(draws, exact)
@@ -171,7 +230,7 @@ TABLES: dict[str, Callable[[], Rows]] = {
     "metropolis": metropolis_rows,
     "power": power_rows,
 }
-OTHERS = ("resolution", "snapshots", "retesting")
+OTHERS = ("dependence", "resolution", "snapshots", "retesting")
 
 
 def main() -> None:
@@ -192,6 +251,11 @@ def main() -> None:
     for part in chosen:
         for title, runs, source in TABLES[part]():
             row(title, runs, partial(verdicts, source))
+    if "dependence" in parts:
+        heads = "disagree, α 0.2", "in dependence (4.8% allowed)", "disagree, α 0.01", "agree"
+        runner.print_header("draws", "runs", *heads)
+        for title, runs, source in dependence_rows():
+            row(title, runs, partial(alarms, source))
     if "resolution" in parts:
         runner.print_header("draws", "runs", "stated shift", "caught", "stated spread", "caught")
         forms = ["{:.3f} sd".format, runner.percent, "{:.1%}".format, runner.percent]

@@ -54,6 +54,14 @@ def correct(
     }
 
 
+def held(draws: Sampled, stay: float, generator: np.random.Generator) -> Sampled:
+    """Independent draws as a chain that, like Metropolis, stays put with chance `stay`."""
+    count, length = next(iter(draws.values())).shape[:2]
+    moves = np.where(generator.random((count, length)) < stay, 0, np.arange(length))
+    last = np.maximum.accumulate(moves, axis=1)
+    return {name: each[np.arange(count)[:, None], last] for name, each in draws.items()}
+
+
 def random_walk(
     log_density: Callable[[Floats], Floats],
     start: Floats,

@@ -3,11 +3,11 @@
 from typing import Any
 
 from bayestwin.analytic.derived import solve
-from bayestwin.analytic.derived.budget import OnProgress
 from bayestwin.analytic.derived.posterior import DerivedPosterior
 from bayestwin.analytic.derived.settings import Settings
 from bayestwin.arrays import Seed
 from bayestwin.models.backends import as_model
+from bayestwin.progress import OnProgress, reporting
 
 
 def derive(
@@ -24,7 +24,8 @@ def derive(
         seed: of the search for modes and of the rule's nodes.
         seconds: a safety stop, in processor time. The budget itself counts evaluations.
         progress: called often with the stage's name and the count of evaluations so far. Whatever
-            it raises stops the work, as Ctrl-C does.
+            it raises stops the work, as Ctrl-C does. By default, a terminal or a notebook shows
+            the progress of long work.
 
     Returns:
         A posterior like those of `bayestwin.analytic`, whose `error` bounds that of any mean or
@@ -41,4 +42,5 @@ def derive(
         >>> round(derive(model).marginal("sigma").mean(), 4)
         1.2455
     """
-    return solve.posterior(as_model(model), seed=seed, seconds=seconds, progress=progress)
+    with reporting(progress) as report:
+        return solve.posterior(as_model(model), seed=seed, seconds=seconds, progress=report)

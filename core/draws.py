@@ -31,6 +31,9 @@ class Draws:
             Otherwise rounding, to decimals or to float32, is told from the values themselves.
         walkers: the chains are an ensemble's walkers, as in emcee, and so depend on each other.
         interface: the library through which the model was stated, such as "bambi", if it says so.
+        data: the observations and the other data that the model was given, if the run says.
+        predicted: it came with posterior predictive draws. Adding those overwrites `data`.
+        logp: the log density that the sampler recorded at each draw, if it did.
     """
 
     values: Mapping[str, Floats]
@@ -44,6 +47,9 @@ class Draws:
     digits: int | None = None
     walkers: bool = False
     interface: str | None = None
+    data: Mapping[str, Floats] = field(default_factory=dict)
+    predicted: bool = False
+    logp: Floats | None = None
 
     @property
     def layout(self) -> Layout:
@@ -76,6 +82,13 @@ class Draws:
                 {name: (("chain", "draw"), each) for name, each in statistics.items()},
                 {dim: plain[dim] for dim in ("chain", "draw")},
             )
+        if self.data:
+            groups["constant_data"] = xarray.Dataset(
+                {
+                    name: ([f"{name}_dim_{at}" for at in range(np.ndim(each))], each)
+                    for name, each in self.data.items()
+                }
+            )
         return xarray.DataTree.from_dict(groups)
 
     def _attributes(self) -> dict[str, Any]:
@@ -83,6 +96,7 @@ class Draws:
         known = {
             "particles": int(self.particles),
             "walkers": int(self.walkers),
+            "predicted": int(self.predicted) or None,
             "divergences": self.divergences,
             "sampling_time": self.seconds,
             "reading_notes": json.dumps(self.notes) if self.notes else None,
@@ -95,6 +109,8 @@ class Draws:
         statistics: dict[str, Any] = {}
         if self.divergences == 0:
             statistics["diverging"] = np.zeros(size, bool)
+        if self.logp is not None and self.logp.shape == size:
+            statistics["lp"] = self.logp
         if self.log_evidence is not None:
             stages = np.full(size, np.nan)  # as in SMC, where only the last stage has the evidence
             stages[:, -1] = self.log_evidence

@@ -43,6 +43,11 @@ class Matching:
     stand_ins: Mapping[str, StandIn]
     notes: tuple[str, ...] = ()
 
+    @property
+    def used(self) -> list[str]:
+        """Those of their variables that some scalar is made from."""
+        return list({name: 0 for each in self.stand_ins.values() for name, _ in each.inputs})
+
     def read(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Our scalars, from their variables. The arrays may have any axes in front."""
 

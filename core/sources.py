@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bayestwin import limits
 from bayestwin.arrays import Floats
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError
@@ -15,6 +16,7 @@ GROUPS = {
     "predictive": ("predictions", "posterior_predictive"),
     "any": ("posterior", "predictions", "posterior_predictive"),
 }
+DATA_GROUPS = ("constant_data", "observed_data")
 
 
 def as_draws(source: Any, kind: str = "posterior") -> Draws:
@@ -50,8 +52,9 @@ def as_draws(source: Any, kind: str = "posterior") -> Draws:
     for holder in (source, statistics, *groups[:1]):
         attributes |= getattr(holder, "attrs", {})
     flags = statistics.get("diverging")
-    divergences = attributes.get("divergences") if flags is None else np.sum(np.asarray(flags))
+    divergences = attributes.get("divergences") if flags is None else np.sum(np.asarray(flags) > 0)
     evidence = statistics.get("log_marginal_likelihood")
+    logp = statistics.get("lp", statistics.get("logp"))
     seconds, digits = attributes.get("sampling_time"), attributes.get("significant_digits")
     return Draws(
         {name: _array(name, value) for name, value in variables.items()},
@@ -64,7 +67,23 @@ def as_draws(source: Any, kind: str = "posterior") -> Draws:
         digits=None if digits is None else int(digits),
         walkers=bool(attributes.get("walkers", attributes.get("inference_library") == "emcee")),
         interface=attributes.get("modeling_interface"),
+        data=carried_data(source),
+        predicted=bool(attributes.get("predicted", _groups(source, ("posterior_predictive",)))),
+        logp=None if logp is None else np.asarray(logp),
     )
+
+
+def carried_data(source: Any) -> Mapping[str, Floats]:
+    """The numbers that a run says its model was given, by name. Only ArviZ data have any."""
+    if isinstance(source, Draws):
+        return source.data
+    groups = _groups(source, DATA_GROUPS) if hasattr(source, "children") else []
+    return {
+        str(name): np.asarray(value)
+        for group in groups
+        for name, value in group.data_vars.items()
+        if value.dtype.kind in "biuf" and value.size <= limits.MAX_DRAWN_VALUES
+    }
 
 
 def _groups(source: Any, names: tuple[str, ...]) -> list[Any]:
@@ -82,10 +101,9 @@ def _chain_first(value: Any) -> Any:
 
 
 def _array(name: str, value: Any) -> Any:
-    if any(map(np.ma.is_masked, value if isinstance(value, list | tuple) else [value])):
-        raise InputError(f"The draws of {name} have masked values: give whole chains.")
+    masked = any(map(np.ma.is_masked, value if isinstance(value, list | tuple) else [value]))
     try:
-        return np.asarray(value)
+        return np.ma.asarray(value) if masked else np.asarray(value)
     except ValueError:
         raise InputError(f"The chains of {name} differ in length.") from None
 

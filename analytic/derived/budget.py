@@ -1,7 +1,6 @@
 """Evaluates the density, counts the work, and says when to stop."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,8 +10,7 @@ from bayestwin.analytic.derived.settings import Settings
 from bayestwin.arrays import Floats
 from bayestwin.errors import NoAnswerError, Remedy
 from bayestwin.model import Model
-
-type OnProgress = Callable[[str, int], None]  # the stage, and the count of evaluations so far
+from bayestwin.progress import OnProgress
 
 CHUNK = 2_000_000  # numbers in one working array
 PAUSE = 0.05  # seconds, at least, for which the density runs between reports of progress

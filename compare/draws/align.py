@@ -80,7 +80,9 @@ def _of_points(points: Any, model: Model) -> dict[str, Any]:
             f"An array of draws must be shaped (chain, draw, {model.dim}), not {points.shape}. "
             "For a single chain, add an axis: draws[None]."
         )
-    shapes = model.layout.shapes
+    shapes, (low, high) = model.layout.shapes, model.bounds
+    if (turned := model.periodic & ((points < low) | (points > high))).any():
+        points = np.where(turned, model.unconstrain(model.constrain(points)), points)
     return {
         name: points[..., at].reshape(points.shape[:2] + shapes[name])
         for name, at in model.slices.items()
@@ -91,22 +93,12 @@ def scalars_of(layout: Layout, variables: Iterable[str]) -> tuple[str, ...]:
     return tuple(name for each in variables for name in scalar_names(each, layout.shapes[each]))
 
 
-def layout_of(run: Draws, variables: Iterable[str] | None = None) -> Layout:
-    """The run's layout, once those of `variables` that it has are seen to hold draws."""
-    stems = None if variables is None else {name.partition("[")[0] for name in variables}
-    for name, value in run.values.items():
-        if stems is not None and name.partition("[")[0] not in stems:
-            continue
-        if np.ma.is_masked(value):
-            raise InputError(f"The draws of {name} have masked values: give whole chains.")
-        if (dtype := np.asarray(value).dtype).kind not in "biuf":
-            raise InputError(f"The draws of {name} must be real numbers, not {dtype}.")
-        if np.ndim(value) < 2:
-            raise InputError(
-                f"The draws of {name} are shaped {np.shape(value)}; expected (chain, draw, ...). "
-                "For a single chain, add an axis: draws[None]."
-            )
-    return run.layout
+def present(
+    layout: Layout, scalars: Iterable[str], run: Draws, names: NameMap | None
+) -> tuple[str, ...]:
+    """Those of `scalars` whose variable the run has, by its own name or through `names`."""
+    given = {name.partition("[")[0] for name in (*run.values, *(names or ()))} | set(run.values)
+    return tuple(name for name in scalars if layout.scalar(name)[0] in given)
 
 
 def chosen(
@@ -129,8 +121,19 @@ def columns(
     run: Draws, ours: Layout, wanted: Iterable[str] | None = None, names: NameMap | None = None
 ) -> tuple[Columns, Matching]:
     """The draws of each of `wanted`, and how they were found."""
-    theirs = layout_of(run, mentioned(ours, names))
-    matching = match(ours, theirs, wanted, names)
+    stems = {name.partition("[")[0] for name in mentioned(ours, names)}
+    for name, value in run.values.items():
+        if np.ndim(value) < 2 and name.partition("[")[0] in stems:
+            raise InputError(
+                f"The draws of {name} are shaped {np.shape(value)}; expected (chain, draw, ...). "
+                "For a single chain, add an axis: draws[None]."
+            )
+    matching = match(ours, run.layout, wanted, names)
+    for name in matching.used:  # the others may hold anything
+        if np.ma.is_masked(run.values[name]):
+            raise InputError(f"The draws of {name} have masked values: give whole chains.")
+        if (dtype := np.asarray(run.values[name]).dtype).kind not in "biuf":
+            raise InputError(f"The draws of {name} must be real numbers, not {dtype}.")
     found = matching.read(run.values)
     _require_one_size(found)
     return found, matching

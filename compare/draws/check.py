@@ -1,24 +1,42 @@
 """`check`: draws and a reference in, a report out."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bayestwin import limits, validate
+from bayestwin.analytic.derived.settings import Settings
 from bayestwin.compare.draws import align, bambi_draws
 from bayestwin.compare.draws.align import Aligned
-from bayestwin.compare.draws.diagnosis import health
-from bayestwin.compare.draws.references.derived import DerivedReference, NoReference
+from bayestwin.compare.draws.diagnosis import data, health
+from bayestwin.compare.draws.references.derived import DerivedReference, NoReference, Untestable
 from bayestwin.compare.draws.references.exact import ExactReference
 from bayestwin.compare.draws.references.prepare import PreparedReference, prepare
 from bayestwin.compare.draws.report import Outcome, Parameter, Report
-from bayestwin.compare.draws.statistics import against_model, against_reference
+from bayestwin.compare.draws.statistics import against_model, against_reference, deterministics
 from bayestwin.draws import Draws
+from bayestwin.errors import NoAnswerError
 from bayestwin.model import Model
 from bayestwin.models.backends import as_model, is_model
 from bayestwin.names import NameMap, Subset
-from bayestwin.report import Resolution
+from bayestwin.progress import Watch, reporting
+from bayestwin.report import Finding, Resolution
+from bayestwin.sources import as_draws, carried_data
 from bayestwin.verdict import ALPHA, RESOLUTION, Verdict, worst
 
 USUAL_DRAWS = 1000  # per chain: the advice where a run is too short to show how it mixes
+
+
+@dataclass(frozen=True)
+class _Options:
+    """Those of `check`, once they are known to be valid."""
+
+    alpha: float
+    required: float
+    watch: Watch
+    names: NameMap | None = None
+    only: Subset = None
+    exclude: Subset = None
 
 
 def check(
@@ -30,6 +48,7 @@ def check(
     names: NameMap | None = None,
     only: Subset = None,
     exclude: Subset = None,
+    seconds: float = Settings.seconds,
 ) -> Report:
     """Judge whether `draws` follow `exact`.
 
@@ -47,6 +66,8 @@ def check(
             `{"beta[0]": "intercept", "sigma2": "1/tau"}`.
         only: check just these variables or scalars, such as `["mu", "a[Aitkin]"]`.
         exclude: check all but these.
+        seconds: about the most processor time for deriving a model's posterior and for drawing
+            from the reference. A terminal or a notebook shows the progress of long work.
 
     Returns:
         A Report, which prints as a table and is true only if its verdict is "agree".
@@ -59,21 +80,18 @@ def check(
     """
     alpha = validate.probability(alpha, "alpha")
     required = validate.positive(resolution, "resolution")
-    only, exclude = reusable(only), reusable(exclude)
-    if is_model(exact):
-        model = as_model(exact)
-        run = align.read(draws, model.layout, names, model=model)
-        run = bambi_draws.as_declared(run, model, names)
-        _refuse_early(run, model, names, only, exclude)
-        reference = prepare(model)
-    else:
+    seconds = validate.positive(seconds, "seconds")
+    with reporting() as progress:
+        watch = Watch(progress, seconds)
+        options = _Options(alpha, required, watch, names, reusable(only), reusable(exclude))
+        if is_model(exact):
+            model = as_model(exact)
+            return _against_model(draws, model, model, options)
         reference = prepare(exact)
-        its_model = getattr(reference, "model", None)
-        run = align.read(draws, reference.layout, names, reference.kind, its_model)
-        run = bambi_draws.as_declared(run, its_model, names)
-    if isinstance(reference, DerivedReference):
-        reference = reference.for_run(run, names)
-    return _report(run, reference, alpha, required, names, only, exclude)
+        if isinstance(reference, DerivedReference | NoReference):
+            return _against_model(draws, reference.model, reference, options)
+        run = align.read(draws, reference.layout, names, reference.kind)
+        return _report(run, reference, options)
 
 
 def reusable(subset: Subset) -> Subset:
@@ -81,31 +99,58 @@ def reusable(subset: Subset) -> Subset:
     return subset if subset is None or isinstance(subset, str) else tuple(subset)
 
 
-def _refuse_early(
-    run: Draws, model: Model, names: NameMap | None, only: Subset, exclude: Subset
-) -> None:
-    """Draws that do not fit the model's free variables should not wait for its posterior."""
+def _against_model(draws: Any, model: Model, exact: Any, options: _Options) -> Report:
+    """`exact` is the model itself, or what was prepared from it."""
+    names = options.names
+    if carried_data(draws):  # first, since a model whose data were changed may not even evaluate
+        draws = as_draws(draws)
+        if problem := data.difference(draws, model, names):
+            return _untestable(draws, model, problem, options)
     layout = model.layout
-    wanted, _ = align.chosen(layout, align.scalars_of(layout, layout.shapes), run, only, exclude)
+    run = bambi_draws.as_declared(align.read(draws, layout, names, model=model), model, names)
+    scalars = align.scalars_of(layout, layout.shapes)
+    wanted, _ = align.chosen(layout, scalars, run, options.only, options.exclude)
     free = set(align.scalars_of(layout, model.free))
     if needed := [name for name in wanted if name in free]:
-        align.columns(run, layout, needed, names)
+        align.columns(run, layout, needed, names)  # bad draws are refused before the long work
+    if model.obstacle:
+        return _untestable(run, model, model.obstacle, options)
+    try:
+        reference = prepare(exact, options.watch.seconds, options.watch.report)
+        if isinstance(reference, DerivedReference):
+            reference = reference.for_run(run, names)
+        options.watch.report("testing the draws", 0)
+        proven = deterministics.mismatches(run, model, wanted, names)
+        report = _report(run, reference, options, proven)
+    except NoAnswerError as failure:
+        return _untestable(run, model, str(failure), options)
+    if report.findings and (problem := data.overwritten(run, model, names)):
+        return _untestable(run, model, problem, options)
+    return report
+
+
+def _untestable(run: Draws, model: Model, problem: str, options: _Options) -> Report:
+    whole = replace(options, names=None, only=None, exclude=None)
+    return _report(run, Untestable(run, model.free, problem), whole)
 
 
 def _report(
     run: Draws,
-    reference: PreparedReference,
-    alpha: float,
-    required: float,
-    names: NameMap | None,
-    only: Subset,
-    exclude: Subset,
+    reference: PreparedReference | Untestable,
+    options: _Options,
+    proven: Sequence[Finding] = (),
 ) -> Report:
-    layout = reference.layout
-    wanted, excluded = align.chosen(layout, reference.names, run, only, exclude)
-    if isinstance(reference, DerivedReference) and only is None:
-        wanted = reference.present(wanted, run, names)
-    if isinstance(reference, NoReference):
+    """`proven` are faults that were found already, and that chance cannot explain."""
+    layout, names, alpha, required = (
+        reference.layout,
+        options.names,
+        options.alpha,
+        options.required,
+    )
+    wanted, excluded = align.chosen(layout, reference.names, run, options.only, options.exclude)
+    if isinstance(reference, DerivedReference) and options.only is None:
+        wanted = align.present(layout, wanted, run, names)  # draws may lack a Deterministic
+    if isinstance(reference, NoReference | Untestable):
         scalars = reference.names  # a gradient needs them all
     else:
         limits.require_at_most(len(wanted), limits.MAX_QUANTITIES, "quantities in one check")
@@ -115,13 +160,19 @@ def _report(
     )
     non_finite = health.non_finite({layout.shown(n): x for n, x in aligned.columns.items()})
     unusable = [*non_finite, *health.too_short(*aligned.size)]
-    if isinstance(reference, NoReference):
+    if isinstance(reference, Untestable):
+        outcome = Outcome(problems=[reference.problem], final=True)
+    elif isinstance(reference, NoReference):
         outcome = against_model.judge(aligned, reference, wanted, unusable, alpha, required)
     else:
-        outcome = against_reference.judge(aligned, reference, unusable, alpha, required)
+        outcome = against_reference.judge(
+            aligned, reference, unusable, alpha, required, options.watch
+        )
+    if proven:
+        outcome = replace(outcome, findings=[*outcome.findings, *proven], needed=None, final=True)
 
-    used = {name for each in aligned.matching.stand_ins.values() for name, _ in each.inputs}
-    others = [name for name in run.values if name not in used | excluded and only is None]
+    accounted = excluded.union(aligned.matching.used)
+    others = [name for name in run.values if name not in accounted and options.only is None]
     unguarded, notes = reference.on_others(others)
     if isinstance(reference, DerivedReference | NoReference):
         notes += reference.notes
@@ -160,7 +211,10 @@ def _report(
 
 
 def _rows(
-    wanted: tuple[str, ...], aligned: Aligned, reference: PreparedReference, outcome: Outcome
+    wanted: tuple[str, ...],
+    aligned: Aligned,
+    reference: PreparedReference | Untestable,
+    outcome: Outcome,
 ) -> tuple[Parameter, ...]:
     aspects: dict[str, list[str]] = {name: [] for name in wanted}
     for finding in outcome.findings:

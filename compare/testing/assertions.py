@@ -5,6 +5,7 @@ import secrets
 from dataclasses import replace
 from typing import Any
 
+from bayestwin.analytic.derived.settings import Settings
 from bayestwin.compare.draws.check import check, reusable
 from bayestwin.compare.draws.report import Report
 from bayestwin.compare.model.check import ModelReport, check_model
@@ -25,6 +26,7 @@ def assert_agrees(
     names: NameMap | None = None,
     only: Subset = None,
     exclude: Subset = None,
+    seconds: float = Settings.seconds,
     n_draws: int = 1000,
     seed: int | None = None,
 ) -> Report:
@@ -48,7 +50,7 @@ def assert_agrees(
         'agree'
     """
     __tracebackhide__ = True
-    options: dict[str, Any] = {"resolution": resolution, "names": names}
+    options: dict[str, Any] = {"resolution": resolution, "names": names, "seconds": seconds}
     options |= {"only": reusable(only), "exclude": reusable(exclude)}
     if not callable(draws):
         report = check(draws, exact, alpha=ALPHA if alpha is None else alpha, **options)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from bayestwin import validate
+from bayestwin.analytic.derived.settings import Settings
 from bayestwin.compare.draws.check import check
 from bayestwin.compare.draws.references.prepare import prepare
 from bayestwin.compare.draws.report import Report
@@ -36,19 +37,27 @@ class Stage:
 
 
 def retest(
-    sample: Sample, exact: Any, *, draws: int = 1000, seed: int | None = None, **options: Any
+    sample: Sample,
+    exact: Any,
+    *,
+    draws: int = 1000,
+    seed: int | None = None,
+    seconds: float = Settings.seconds,
+    **options: Any,
 ) -> tuple[Stage, ...]:
     """Every run that was made. The last one's verdict is the outcome."""
     first = validate.whole(draws, "draws", least=1, most=MAX_DRAWS // MOST_GROWTH)
     # Against a snapshot, all runs share its frozen error, so the last stage must suffice alone.
     levels = [*STAGES[:-1], FALSE_ALARM if isinstance(exact, Snapshot) else STAGES[-1]]
-    exact = prepare(exact)
+    exact = prepare(exact, validate.positive(seconds, "seconds"))
     seeds = np.random.default_rng(seed)
     stages: list[Stage] = []
     length = first
     while levels:
         run_seed = int(seeds.integers(2**31))
-        report = check(call(sample, run_seed, length), exact, alpha=levels[0], **options)
+        report = check(
+            call(sample, run_seed, length), exact, alpha=levels[0], seconds=seconds, **options
+        )
         stages.append(Stage(run_seed, length, report))
         if report.final:
             break

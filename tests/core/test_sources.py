@@ -85,6 +85,6 @@ def test_stacked_draws_and_a_single_chain_get_their_axes_back():
 
 
 @pytest.mark.parametrize("wrap", [np.ma.array, list])
-def test_masked_draws_are_refused(wrap):
-    with pytest.raises(InputError, match="masked"):
-        as_draws({"mu": wrap(np.ma.masked_equal(VALUES, 4))})
+def test_a_mask_is_kept_so_that_a_check_can_refuse_it(wrap):
+    run = as_draws({"mu": wrap(np.ma.masked_equal(VALUES, 4))})
+    assert np.ma.count_masked(run.values["mu"]) == 1

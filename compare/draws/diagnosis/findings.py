@@ -1,13 +1,13 @@
 """What is off, in plain words. The tests have decided by now; this only describes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy import special
 
 from bayestwin.arrays import Floats
 from bayestwin.compare.draws.profile import IQR_IN_SDS
-from bayestwin.compare.draws.references.base import Reference
+from bayestwin.compare.draws.references.base import Dependence
 from bayestwin.compare.draws.statistics.marginal import Quantity
 from bayestwin.compare.draws.statistics.mixing import Probe
 from bayestwin.report import Finding
@@ -15,6 +15,7 @@ from bayestwin.report import Finding
 # One fault trips several tests. A second aspect is named only if it is this many errors out.
 CLEARLY = 4
 CLOSELY = 0.5  # a correlation beyond which either of two quantities may be the one at fault
+TOGETHER = "the parameters together"
 
 
 def of_support(name: str, shown: str, impossible: int) -> list[Finding]:
@@ -48,43 +49,70 @@ def of_quantity(quantity: Quantity) -> list[Finding]:
 
 
 def of_dependence(
-    rejected: Sequence[Probe], quantities: Sequence[Quantity], reference: Reference
+    rejected: Mapping[str, Sequence[Probe]], quantities: Sequence[Quantity], dependence: Dependence
 ) -> list[Finding]:
-    """Wrong marginals spoil the joint scores too, so they leave only a clear fault worth naming."""
+    """The plainest account of the `rejected` probes, which are by the kind of their family.
+
+    Wrong marginals spoil the joint scores too, so they leave only a clear fault worth naming.
+    """
+    if dependence.impossible:
+        text = "of the draws are impossible, though no one value is"
+        return [
+            Finding(n, "support", f"{k:,} {text}", (TOGETHER,)) for n, k in dependence.impossible
+        ]
     if not rejected:
         return []
-    names = tuple(quantity.name for quantity in quantities)
+    names = [quantity.name for quantity in quantities]
+    place = {name: at for at, name in enumerate(names)}
+    known = np.full((len(names),) * 2, np.nan)
+    for group, correlations in dependence.correlations:
+        at = [place[name] for name in group]
+        known[np.ix_(at, at)] = correlations
 
     def finding(places: Sequence[int], text: str) -> list[Finding]:
-        subject, shown = ([getattr(quantities[at], f) for at in places] for f in ("name", "shown"))
-        return [Finding(tuple(subject), "dependence", text, tuple(shown))]
+        subject = tuple(names[at] for at in sorted(places))
+        shown = tuple(quantities[at].shown for at in sorted(places))
+        return [Finding(subject, "dependence", text, shown if 0 < len(shown) < 3 else (TOGETHER,))]
 
-    with np.errstate(invalid="ignore", divide="ignore"):
-        seen = np.asarray(np.corrcoef([_untainted(quantity).ravel() for quantity in quantities]))
-        known = reference.correlations(names)
-        gaps = np.nan_to_num(np.triu(np.abs(np.arctanh(seen * 0.99) - np.arctanh(known * 0.99)), 1))
-    i, j = divmod(int(np.argmax(gaps)), len(names))
-    ess = min(min(quantities[at].ess, quantities[at].location.probe.reference_ess) for at in (i, j))
-    # The largest of many gaps is large by chance alone.
-    if gaps[i, j] * np.sqrt(ess / 2) > CLEARLY + np.log10(len(names)):
-        text = f"dependence is wrong: correlation {seen[i, j]:.3f}, should be {known[i, j]:.3f}"
-        return finding((i, j), text)
+    if wrong := _wrong_correlation(quantities, known):
+        return finding(*wrong)
     if any(quantity.failed for quantity in quantities):
         return []
-    # A conditional score that is shifted spoils its products with every other.
-    shifted = [probe for probe in rejected if len(probe.subject) == 1 and probe.mean == 0]
-    if shifted:
-        probe = max(shifted, key=lambda probe: abs(probe.series.mean()))
-    else:
-        probe = max(rejected, key=lambda probe: len(probe.subject))
-    places = [names.index(name) for name in probe.subject]
-    likeness = np.nan_to_num(np.abs(known[places[0]])) * (np.arange(len(names)) != places[0])
-    if len(places) == 1 and likeness.max() > CLOSELY:
-        places = sorted([*places, int(likeness.argmax())])
-        text = "one is off given the other"
-    else:
-        text = "dependence is wrong" if len(places) > 1 else "dependence on the others is wrong"
-    return finding(places, f"{text}, though no marginal is seen to be")
+    kind = next(
+        each for each in ("conditional", "correlation", "size", "density") if each in rejected
+    )
+    probe = rejected[kind][0]
+    if kind == "conditional":
+        # A conditional score that is shifted spoils its products with every other.
+        shifted = [each for each in rejected[kind] if len(each.subject) == 1 and each.mean == 0]
+        probe = max(rejected[kind], key=lambda each: len(each.subject))
+        probe = max(shifted, key=lambda each: abs(each.series.mean()), default=probe)
+    places = [place[name] for name in probe.subject if name in place]
+    text = "dependence in size is wrong" if kind == "size" else "dependence is wrong"
+    if kind == "density":
+        text = "the joint log density of the draws is not that of correct ones"
+    elif len(places) == 1:
+        likeness = np.nan_to_num(np.abs(known[places[0]])) * (np.arange(len(names)) != places[0])
+        text = "dependence on the others is wrong"
+        if likeness.max() > CLOSELY:
+            places, text = [*places, int(likeness.argmax())], "one is off given the other"
+    return finding(places, f"{text}, though no marginal is seen to be off")
+
+
+def _wrong_correlation(
+    quantities: Sequence[Quantity], known: Floats
+) -> tuple[tuple[int, int], str] | None:
+    """The pair whose correlation is furthest off, if clearly so, and words for it."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        seen = np.asarray(np.corrcoef([_untainted(quantity).ravel() for quantity in quantities]))
+        gaps = np.nan_to_num(np.triu(np.abs(np.arctanh(seen * 0.99) - np.arctanh(known * 0.99)), 1))
+    sizes = [min(each.ess, each.location.probe.reference_ess) for each in quantities]
+    gaps *= np.sqrt(np.minimum.outer(sizes, sizes) / 2)
+    i, j = divmod(int(np.argmax(gaps)), len(quantities))
+    # The largest of many gaps is large by chance alone.
+    if gaps[i, j] <= CLEARLY + np.log10(len(quantities)):
+        return None
+    return (i, j), f"dependence is wrong: correlation {seen[i, j]:.3f}, should be {known[i, j]:.3f}"
 
 
 def _untainted(quantity: Quantity) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from bayestwin.compare.draws.profile import Profile
 from bayestwin.compare.draws.rounding import Cells
 from bayestwin.compare.draws.statistics.mixing import Probe
 from bayestwin.layout import Layout
+from bayestwin.progress import Watch
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,7 @@ class Scored:
         dithered: rounded draws, each moved at random within its cell.
         pinned: the share of rounded draws that sit on a boundary of the support.
         blur: about the variance that dithering adds to the scores, which weakens correlations.
+        ess: the effective sample size, once the scalar's own tests have found it.
     """
 
     scores: Floats
@@ -51,14 +53,35 @@ class Scored:
     dithered: Floats | None = None
     pinned: float = 0.0
     blur: float = 0.0
+    ess: float = np.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Probes of dependence of one kind: those that stand out most, of `count` that were looked at.
+
+    Attributes:
+        kind: "correlation" and "size" are about pairs alone, "conditional" about scores from the
+            conditional CDFs, and "density" about the log density.
+    """
+
+    kind: Literal["correlation", "size", "conditional", "density"]
+    probes: tuple[Probe, ...]
+    count: int
 
 
 @dataclass(frozen=True, eq=False)
 class Dependence:
-    """The probes of dependence that stand out most, of `count` that were looked at."""
+    """All that a reference can test of how scalars go together.
 
-    probes: tuple[Probe, ...] = ()
-    count: int = 0
+    Attributes:
+        correlations: groups of scalars, each with the correlation matrix of their scores.
+        impossible: a group of scalars, and the count of draws that they cannot take together.
+    """
+
+    families: tuple[Family, ...] = ()
+    correlations: tuple[tuple[tuple[str, ...], Floats], ...] = ()
+    impossible: tuple[tuple[tuple[str, ...], int], ...] = ()
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -89,11 +112,10 @@ class Reference(Protocol):
 
     def score(self, name: str, draws: Floats, cells: Cells | None) -> Scored: ...
 
-    def dependence(self, draws: Mapping[str, Floats], scored: Mapping[str, Scored]) -> Dependence:
-        """The probes in `scored` have been used by now, and are left out."""
-
-    def correlations(self, names: tuple[str, ...]) -> Floats:
-        """The correlation matrix of the scores, for saying what is wrong. NaN where unknown."""
+    def dependence(
+        self, draws: Mapping[str, Floats], scored: Mapping[str, Scored], watch: Watch
+    ) -> Dependence:
+        """`scored` has those of `draws` that are no constants, without their used probes."""
 
     def on_others(self, variables: Sequence[str]) -> tuple[list[str], list[str]]:
         """The problems and the notes due to variables that the draws have and this has not."""

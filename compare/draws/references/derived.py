@@ -1,19 +1,22 @@
 """A model as a reference: by the posterior that was derived from its density, or else alone."""
 
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
+from bayestwin.arrays import Floats, Values
 from bayestwin.compare.draws import align
 from bayestwin.compare.draws.align import Columns
 from bayestwin.compare.draws.profile import Profile
 from bayestwin.compare.draws.references.base import Scored
-from bayestwin.compare.draws.references.exact import ExactReference, finite_scores
+from bayestwin.compare.draws.references.exact import BATCH, ExactReference
 from bayestwin.draws import Draws
-from bayestwin.layout import Layout, MismatchError
+from bayestwin.errors import InputError
+from bayestwin.layout import Layout
 from bayestwin.model import Model
 from bayestwin.names import NameMap
 
@@ -42,21 +45,15 @@ class DerivedReference(ExactReference):
         scalars = align.scalars_of(self.layout, self.law.free)
         try:
             free, _ = align.columns(run, self.layout, scalars, names)
-        except MismatchError:  # what is wanted and missing is refused later
+        except InputError:  # those that are wanted have been seen to be sound
             return self
         free = {name: np.asarray(x, float) for name, x in free.items()}
         finite = all(np.isfinite(each).all() for each in free.values())
         if finite and (reason := self.law.withdrawal(align.stacked(free, self._free_shapes))):
             return NoReference(self.model, f"The derived posterior was withdrawn. {reason}")
         bound = replace(self, free=free)
-        vars(bound).update(_described=self._described, _simulations=self._simulations)
+        vars(bound).update(_described=self._described)
         return bound
-
-    def present(self, scalars: Sequence[str], run: Draws, names: NameMap | None) -> tuple[str, ...]:
-        """`scalars`, less the Deterministics that the run does not have."""
-        given = {name.partition("[")[0] for name in (*run.values, *(names or ()))}
-        given.update(self.law.free, run.values)
-        return tuple(name for name in scalars if self.layout.scalar(name)[0] in given)
 
     @property
     def notes(self) -> list[str]:
@@ -68,39 +65,67 @@ class DerivedReference(ExactReference):
     def _free_shapes(self) -> dict[str, tuple[int, ...]]:
         return {name: self.shapes[name] for name in self.law.free}
 
-    def _joint_scores(self, part: Any, draws: Columns) -> Columns:
+    def _whole(
+        self, part: Any, draws: Mapping[str, Floats], scored: Mapping[str, Scored]
+    ) -> Values | None:
         if not self.free or set(self.free) & set(self.names) - set(draws):
-            return {}
-        values = align.stacked(
-            {name: draws.get(name, x) for name, x in self.free.items()}, self._free_shapes
-        )
-        return finite_scores(part.conditional_scores(values))
+            return None
+        free = {name: draws.get(name, x) for name, x in self.free.items()}
+        return align.stacked(free, self._free_shapes)
 
-    def _given(self, part: Any, draws: Columns, scored: Mapping[str, Scored]) -> Columns:
-        return {name: scored[name].scores for name in part.outer_names if name in draws}
+    def _sample(self, part: Any, scalars: Iterable[str], rng: np.random.Generator) -> Values:
+        """Without the other Deterministics, which may be as long as the data."""
+        wanted = dict.fromkeys([*self.law.free, *(self.layout.scalar(n)[0] for n in scalars)])
+        return self.model.constrain(self.law.sample_flat(BATCH, rng), tuple(wanted))
+
+    def _logp(self, part: Any, values: Values) -> Floats:
+        """On the sampler's scale, which every language can give."""
+        return self.model.logp(self.model.unconstrain(values))
+
+    def _joint_scores(self, part: Any, values: Values) -> Columns:
+        scores: Columns = self.law.conditional_scores(values)
+        return scores
+
+    def _given(self, scored: Mapping[str, Scored]) -> Columns:
+        return {name: scored[name].scores for name in self.law.outer_names if name in scored}
 
 
 @dataclass(frozen=True, eq=False)
-class NoReference:
-    """A model that has no derived posterior, and the `reason`. Its scalars are the free ones."""
+class _Unknown(ABC):
+    """In the place of a reference: scalars of which nothing is known."""
 
     kind: ClassVar[str] = "posterior"
     title: ClassVar[str] = "model"
+
+    @property
+    @abstractmethod
+    def layout(self) -> Layout: ...
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return align.scalars_of(self.layout, self.layout.shapes)
+
+    @cached_property
+    def labels(self) -> Mapping[str, str]:
+        return {name: label for name in self.names if (label := self.layout.label(name))}
+
+    def profile(self, name: str) -> Profile:
+        return UNKNOWN
+
+    def on_others(self, variables: Sequence[str]) -> tuple[list[str], list[str]]:
+        return [], []
+
+
+@dataclass(frozen=True, eq=False)
+class NoReference(_Unknown):
+    """A model that has no derived posterior, and the `reason`. Its scalars are the free ones."""
+
     model: Model
     reason: str
 
     @cached_property
     def layout(self) -> Layout:
-        whole = self.model.layout
-        return replace(whole, shapes={name: whole.shapes[name] for name in self.model.free})
-
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        return align.scalars_of(self.layout, self.model.free)
-
-    @cached_property
-    def labels(self) -> Mapping[str, str]:
-        return {name: label for name in self.names if (label := self.layout.label(name))}
+        return _narrowed(self.model.layout, self.model.free)
 
     @cached_property
     def entries(self) -> Mapping[str, int]:
@@ -116,5 +141,21 @@ class NoReference:
         discrete = name in self.entries and bool(self.model.discrete[self.entries[name]])
         return replace(UNKNOWN, discrete=discrete)
 
-    def on_others(self, variables: Sequence[str]) -> tuple[list[str], list[str]]:
-        return [], []
+
+@dataclass(frozen=True, eq=False)
+class Untestable(_Unknown):
+    """A run that `problem` keeps from being held against a model, whose variables are `free`."""
+
+    run: Draws
+    free: Sequence[str]
+    problem: str
+
+    @cached_property
+    def layout(self) -> Layout:
+        """The run's own, since the model may no longer have the same shapes, or any."""
+        shared = [name for name in self.run.values if name in self.free]
+        return _narrowed(self.run.layout, shared or self.run.values)
+
+
+def _narrowed(layout: Layout, variables: Iterable[str]) -> Layout:
+    return replace(layout, shapes={name: layout.shapes[name] for name in variables})

@@ -51,7 +51,7 @@ class Distributions(Law):
     def logpdf(self, values: Values) -> Floats:
         """The joint log density. A Dirichlet's is in all its coordinates but the last."""
         parts = self._parts.items()
-        return np.asarray(sum(part.logpdf(np.asarray(values[name], float)) for name, part in parts))
+        return np.asarray(sum(part.logp(np.asarray(values[name], float)) for name, part in parts))
 
     def joint_parts(self) -> list[Law]:
         """One law for each multivariate distribution."""
@@ -81,7 +81,7 @@ class _Elementwise:
     def draw(self, size: tuple[int, ...], generator: np.random.Generator) -> Floats:
         return np.asarray(self.given.rvs(size=size + self.shape, random_state=generator))
 
-    def logpdf(self, x: Floats) -> Floats:
+    def logp(self, x: Floats) -> Floats:
         each = self.given.logpmf(x) if hasattr(self.given, "pmf") else self.given.logpdf(x)
         return np.asarray(np.sum(each, axis=tuple(range(-len(self.shape), 0))))
 
@@ -114,10 +114,16 @@ class _Joint(Law):
     def sample(self, size: int | tuple[int, ...], seed: Seed = None) -> dict[str, Floats]:
         return {self.name: self.draw(as_shape(size), np.random.default_rng(seed))}
 
-    def logpdf(self, x: Floats) -> Floats:
+    def logp(self, x: Floats) -> Floats:
         if isinstance(self.inner, CategoricalPosterior):  # SciPy's raises off the simplex
             return self.inner.logpdf({"theta": x})
         return np.reshape(self.given.logpdf(x), x.shape[:-1])
+
+    def logpdf(self, values: Values) -> Floats:
+        x = np.asarray(values[self.name], float)
+        if isinstance(self.inner, _NormalRow) and self.inner.singular:
+            return np.zeros(x.shape[:-1])  # rounding alone would take a draw off its support
+        return self.logp(x)
 
     def joint_scores(self, values: Values) -> dict[str, Floats]:
         scores = self.inner.joint_scores(dict.fromkeys(self.inner.shapes, values[self.name]))
@@ -132,6 +138,10 @@ class _NormalRow(Law):
     def shapes(self) -> Shapes:
         return {"y": (self.given.dim,)}
 
+    @property
+    def singular(self) -> bool:
+        return bool(self.given.cov_object.rank < self.given.dim)
+
     def marginal(self, name: str) -> Marginal:
         at = self.names.index(name)
         return stats.norm(self.given.mean[at], np.sqrt(self.given.cov[at, at]))
@@ -141,7 +151,7 @@ class _NormalRow(Law):
         return {"y": np.reshape(drawn, (*as_shape(size), -1))}
 
     def joint_scores(self, values: Values) -> dict[str, Floats]:
-        if self.given.cov_object.rank < self.given.dim:
+        if self.singular:
             return {}
         root = np.linalg.cholesky(self.given.cov)
         whiten = linalg.solve_triangular(root, np.eye(len(root)), lower=True)

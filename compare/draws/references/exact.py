@@ -1,13 +1,14 @@
 """An exact law as a reference. Through its CDFs, correct draws become standard normal scores."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from bayestwin.analytic.law import LARGEST_SCORE, Law, Marginal
-from bayestwin.arrays import Floats, Shapes, pick
+from bayestwin.arrays import Floats, Shapes, Values, pick
 from bayestwin.compare.draws import align
 from bayestwin.compare.draws.align import Columns
 from bayestwin.compare.draws.profile import Profile
@@ -15,12 +16,16 @@ from bayestwin.compare.draws.references import scoring
 from bayestwin.compare.draws.references.base import Dependence, Scored
 from bayestwin.compare.draws.references.distributions import Distributions
 from bayestwin.compare.draws.rounding import Cells
-from bayestwin.compare.draws.statistics import dependence
-from bayestwin.compare.draws.summary import generator_for, normal_ranks
+from bayestwin.compare.draws.statistics import dependence, log_density
+from bayestwin.compare.draws.summary import generator_for
 from bayestwin.layout import Layout
+from bayestwin.progress import Watch
 
-SIMULATED, BATCHES = 20_000, 10
-MOST_BLUR = 0.02  # the variance that rounding may add to a conditional score
+# Exact draws stand in for what has no formula. They are fresh for each run, so that a retest shares
+# no error with the run before it, and number this many for each of its effective draws.
+EXACT_PER_EFFECTIVE = 2
+LEAST_EXACT, MOST_EXACT, BATCH = 2_000, 20_000, 1_000
+MOST_EXACT_VALUES = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +36,6 @@ class ExactReference:
     words: Mapping[str, str] = field(default_factory=dict)
     title: str = "exact"
     _described: dict[str, tuple[Marginal, Profile]] = field(default_factory=dict, init=False)
-    _simulations: dict[tuple[str, ...], Columns] = field(default_factory=dict, init=False)
 
     @property
     def kind(self) -> str:
@@ -63,25 +67,18 @@ class ExactReference:
     def score(self, name: str, draws: Floats, cells: Cells | None = None) -> Scored:
         return scoring.against(name, *self._describe(name), draws, cells)
 
-    def dependence(self, draws: Mapping[str, Floats], scored: Mapping[str, Scored]) -> Dependence:
+    def dependence(
+        self, draws: Mapping[str, Floats], scored: Mapping[str, Scored], watch: Watch
+    ) -> Dependence:
         found = Dependence()
         for part in self._parts:
-            if len(names := tuple(name for name in part.names if name in draws)) > 1:
-                found += self._within(part, {name: draws[name] for name in names}, scored)
-        if not any(set(draws) <= set(part.names) for part in self._parts):
-            between = " between separate distributions" if found.count else ""
+            if len(own := {name: scored[name] for name in part.names if name in scored}) > 1:
+                found += self._within(part, draws, own, watch)
+        if not any(set(scored) <= set(part.names) for part in self._parts):
+            between = " between separate distributions" if found.families else ""
             note = f"Dependence{between} was not tested: the reference does not give it."
             found += Dependence(notes=(note,))
         return found
-
-    def correlations(self, names: tuple[str, ...]) -> Floats:
-        known, place = np.full((len(names),) * 2, np.nan), {n: at for at, n in enumerate(names)}
-        for part in self._parts:
-            if own := tuple(name for name in part.names if name in place):
-                at = [place[name] for name in own]
-                scores = [normal_ranks(row, tied=True) for row in _drawn(part, own)]
-                known[np.ix_(at, at)] = np.corrcoef(scores)
-        return known
 
     def on_others(self, variables: Sequence[str]) -> tuple[list[str], list[str]]:
         return [], []
@@ -97,56 +94,94 @@ class ExactReference:
             self._described[name] = marginal, Profile.of(marginal, self.law.error)
         return self._described[name]
 
-    def _within(self, part: Law, draws: Columns, scored: Mapping[str, Scored]) -> Dependence:
-        joint = self._joint_scores(part, draws)
-        rounded = {name: each for name in draws if (each := scored[name].dithered) is not None}
-        blur = sum(scored[name].pinned for name in rounded) * LARGEST_SCORE**2
-        if joint and rounded:
-            # Dithering moves the conditional scores about as far as the rounding did.
-            moved = self._joint_scores(part, draws | rounded)
+    def _within(
+        self, part: Law, draws: Mapping[str, Floats], scored: Mapping[str, Scored], watch: Watch
+    ) -> Dependence:
+        """Pairs are tested in any subset, and the rest only if all the variables are there."""
+        values = self._whole(part, draws, scored)
+        with_density = values is not None and hasattr(part, "logpdf")
+        exact, exact_logp, notes = self._simulate(part, scored, with_density, watch)
+        watch.report("testing dependence", 0)
+        found = dependence.against_draws(exact, scored) + Dependence(notes=notes)
+        if values is None:
+            return found
+        rounded = {name: x for name, each in scored.items() if (x := each.dithered) is not None}
+        dithered = self._whole(part, {**draws, **rounded}, scored) if rounded else None
+        found += self._conditional(part, values, dithered, scored)
+        if with_density:
+            logp = self._logp(part, values)
+            moved = None if dithered is None else self._logp(part, dithered)
+            found += log_density.against(tuple(scored), logp, moved, exact_logp, self.law.error)
+        return found
+
+    def _simulate(
+        self, part: Law, scored: Mapping[str, Scored], with_density: bool, watch: Watch
+    ) -> tuple[Columns, Floats, tuple[str, ...]]:
+        """The scores of exact draws, their log densities if asked for, and notes."""
+        useful = EXACT_PER_EFFECTIVE * np.median([each.ess for each in scored.values()])
+        wanted = max(min(useful, MOST_EXACT, MOST_EXACT_VALUES / len(scored)), LEAST_EXACT)
+        rng = generator_for(next(iter(scored.values())).scores.tobytes())
+        batches, logps, notes = [], [np.empty(0)], []
+        for done in range(0, int(wanted), BATCH):
+            if done >= LEAST_EXACT and watch.overdue:
+                notes.append(
+                    f"Time ran out, so dependence was tested by only {done:,} exact draws."
+                )
+                break
+            watch.report("drawing from the reference", done)
+            values = self._sample(part, scored, rng)
+            batches.append([_scalar(values, name) for name in scored])
+            if with_density:
+                logps.append(self._logp(part, values))
+        rows = zip(scored, np.hstack(batches), strict=True)
+        exact = {name: self.score(name, row[None]).scores for name, row in rows}
+        return exact, np.concatenate(logps), tuple(notes)
+
+    def _conditional(
+        self, part: Law, values: Values, dithered: Values | None, scored: Mapping[str, Scored]
+    ) -> Dependence:
+        if not (joint := _finite(self._joint_scores(part, values))):
+            return Dependence()
+        blur = sum(each.pinned for each in scored.values()) * LARGEST_SCORE**2
+        if dithered is not None:  # dithering moves the scores about as far as the rounding did
+            moved = _finite(self._joint_scores(part, dithered))
             blur += max(float(np.mean((moved[name] - joint[name]) ** 2)) for name in joint)
-        if not joint:
-            return self._by_simulation(part, tuple(draws), scored)
-        if blur <= MOST_BLUR:
-            given = self._given(part, draws, scored)
-            found = dependence.among_independent(joint, self.law.error + 2 * blur, given)
-            return found + self._by_simulation(part, tuple(given), scored)
-        precision = max((scored[name] for name in rounded), key=lambda s: s.allowance).precision
+        if blur <= log_density.MOST_BLUR:
+            given = self._given(scored)
+            return dependence.among_independent(joint, self.law.error + 2 * blur, given)
+        rounded = (each for each in scored.values() if each.dithered is not None)
+        precision = max(rounded, key=lambda each: each.allowance).precision
         problem = (
             f"the draws are rounded to {precision}, which is too coarse to test how they depend "
             "on each other: store more digits, or centre the predictors"
         )
-        return replace(self._by_simulation(part, tuple(draws), scored), problems=(problem,))
+        return Dependence(problems=(problem,))
 
-    def _joint_scores(self, part: Law, draws: Columns) -> Columns:
-        if len(draws) < len(part.names):
-            return {}
-        with np.errstate(all="ignore"):
-            return finite_scores(part.joint_scores(align.stacked(draws, part.shapes)))
+    # A derived posterior does the rest in its own way.
 
-    def _given(self, part: Law, draws: Columns, scored: Mapping[str, Scored]) -> Columns:
+    def _whole(
+        self, part: Law, draws: Mapping[str, Floats], scored: Mapping[str, Scored]
+    ) -> Values | None:
+        """The variables that the joint law is about, unless some are left out."""
+        return align.stacked(dict(draws), part.shapes) if len(scored) == len(part.names) else None
+
+    def _sample(self, part: Law, scalars: Iterable[str], rng: np.random.Generator) -> Values:
+        return part.sample(BATCH, rng)
+
+    @np.errstate(all="ignore")
+    def _logp(self, part: Any, values: Values) -> Floats:
+        return np.asarray(part.logpdf(values), float)
+
+    @np.errstate(all="ignore")
+    def _joint_scores(self, part: Law, values: Values) -> Columns:
+        return part.joint_scores(values)
+
+    def _given(self, scored: Mapping[str, Scored]) -> Columns:
         """The scores of the scalars on which the joint scores are conditional, if any."""
         return {}
 
-    def _by_simulation(
-        self, part: Law, names: tuple[str, ...], scored: Mapping[str, Scored]
-    ) -> Dependence:
-        """With no conditional CDFs to use, exact draws stand in for them."""
-        if len(names) < 2:
-            return Dependence()
-        known = dependence.PairTable.of(self._simulated(part, names), SIMULATED)
-        return dependence.against(known, scored)
 
-    def _simulated(self, part: Law, names: tuple[str, ...]) -> Columns:
-        if names not in self._simulations:
-            self._simulations[names] = {
-                name: self.score(name, row[None]).scores
-                for name, row in zip(names, _drawn(part, names), strict=True)
-            }
-        return self._simulations[names]
-
-
-def finite_scores(joint: Columns) -> Columns:
+def _finite(joint: Columns) -> Columns:
     """Each marginal can be possible where the whole is not, as for a covariance matrix."""
     return {
         name: np.where(np.isnan(score), LARGEST_SCORE, score).clip(-LARGEST_SCORE, LARGEST_SCORE)
@@ -154,12 +189,5 @@ def finite_scores(joint: Columns) -> Columns:
     }
 
 
-def _drawn(law: Law, names: tuple[str, ...]) -> Floats:
-    """Exact draws, a row for each name. In batches, since a law may have far more variables."""
-    generator = generator_for(repr(names).encode())
-    batches = (law.sample(SIMULATED // BATCHES, generator) for _ in range(BATCHES))
-    return np.hstack([[_scalar(values, name) for name in names] for values in batches])
-
-
-def _scalar(values: Mapping[str, Floats], name: str) -> Floats:
+def _scalar(values: Values, name: str) -> Floats:
     return np.array(values[name] if name in values else pick(values, name), float)

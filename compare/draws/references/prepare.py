@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from bayestwin.analytic.derived.settings import Settings
 from bayestwin.compare.derivation import derive
 from bayestwin.compare.draws.references.base import Reference
 from bayestwin.compare.draws.references.derived import DerivedReference, NoReference
@@ -10,16 +11,19 @@ from bayestwin.compare.draws.references.distributions import Distributions
 from bayestwin.compare.draws.references.exact import ExactReference
 from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.models.backends import as_model, is_model
+from bayestwin.progress import OnProgress
 
 type PreparedReference = Reference | NoReference
 
 
-def prepare(exact: Any) -> PreparedReference:
+def prepare(
+    exact: Any, seconds: float = Settings.seconds, progress: OnProgress | None = None
+) -> PreparedReference:
     """Do once whatever does not depend on the draws. `check` takes the result as `exact`."""
     if is_model(exact):
         model = as_model(exact)
         try:
-            exact = derive(model)
+            exact = derive(model, seconds=seconds, progress=progress)
         except NoAnswerError as refusal:
             return NoReference(model, str(refusal))
     if isinstance(exact, Mapping):

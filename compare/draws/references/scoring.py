@@ -4,6 +4,8 @@ A count, or a rounded value, stands for a whole step of the CDF, and is put at r
 Correct draws then give exactly uniform values, however they were stored.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import special
 
@@ -62,7 +64,7 @@ def against(
     tail_prob[far] = 2 * special.ndtr(-np.abs(scores[far]) / (1 + 2 * profile.error))
     return Scored(
         scores,
-        _probes(name, scores, pit, allowance),
+        probes((name,), scores, pit, allowance),
         impossible,
         tail_prob,
         allowance=allowance,
@@ -89,17 +91,24 @@ def _steps(marginal: Marginal, draws: Floats, cells: Cells | None) -> tuple[Floa
     return (above - mass)[places], above[places], int(impossible[places].sum())
 
 
-def _probes(name: str, scores: Floats, pit: Floats, allowance: float) -> tuple[Probe, ...]:
+def probes(
+    subject: tuple[str, ...],
+    scores: Floats,
+    pit: Floats,
+    allowance: float,
+    reference_ess: float = np.inf,
+) -> tuple[Probe, ...]:
+    """Of `pit` values that should be uniform, and of their normal `scores`."""
     tail, far_tail = special.ndtr(-TAIL), 2 * special.ndtr(-FAR_TAIL)
     beyond = ((scores < -TAIL, tail), (scores > TAIL, tail), (np.abs(scores) > FAR_TAIL, far_tail))
     waves = [np.ones(pit.shape), np.cos(np.pi * pit)]
     twice = 2 * waves[1]
     for _ in range(WAVES - 1):  # Chebyshev's recurrence
         waves.append(twice * waves[-1] - waves[-2])
-    listed = (
+    listed: tuple[tuple[Any, Floats, float, float], ...] = (
         ("location", scores, 0.0, 1.0),
         ("spread", scores**2, 1.0, 2.0),
         *(("shape", wave, 0.0, 0.5) for wave in waves[1:]),
         *(("tails", hit.astype(float), p, p * (1 - p)) for hit, p in beyond),
     )
-    return tuple(Probe((name,), *each, allowance=allowance) for each in listed)  # type: ignore[arg-type]
+    return tuple(Probe(subject, *each, reference_ess, allowance) for each in listed)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from bayestwin.analytic.derived.space import Unbounded
 from bayestwin.compare.draws.align import Aligned
 from bayestwin.compare.draws.diagnosis import health
 from bayestwin.compare.draws.diagnosis.advice import MARGIN
@@ -14,7 +15,7 @@ from bayestwin.compare.draws.statistics import gradients, identities
 from bayestwin.compare.draws.statistics.gradients import Gradients
 from bayestwin.compare.draws.statistics.identities import Identity, Margin
 from bayestwin.compare.draws.statistics.marginal import SETTLED_ESS
-from bayestwin.compare.draws.statistics.mixing import Mixing
+from bayestwin.model import Model
 from bayestwin.report import Finding, Resolution
 from bayestwin.verdict import ALPHA
 
@@ -50,9 +51,9 @@ def judge(
     if unusable:
         return Outcome(problems=unusable, notes=notes)
     cells = {name: each for name, each in run.cells.items() if name not in discrete}
-    evaluated, found, problems = gradients.evaluate(
-        reference.model, reference.layout, run.columns, cells
-    )
+    # Integration by parts leaves a term at a wall or a seam, so those are moved out to infinity.
+    model = Unbounded(reference.model)
+    evaluated, found, problems = gradients.evaluate(model, reference.layout, run.columns, cells)
     if found or problems:
         return Outcome(found, problems, notes)
 
@@ -65,7 +66,7 @@ def judge(
     resolutions = dict.fromkeys(wanted, Resolution(0, 0)) | dict.fromkeys(tested, Resolution())
     # Every gradient depends on the other parameters, so the slowest sets the pace for all.
     if (ess := min(sizes.values())) >= SETTLED_ESS:
-        found, reached, obstacles = _test(reference, evaluated, sizes, run.mixing, alpha)
+        found, reached, obstacles = _test(model, reference, evaluated, sizes, run, alpha)
         resolutions, problems = resolutions | reached, problems + obstacles
     coarsest, needed = max(each.coarsest for each in resolutions.values()), None
     if not found and not problems and coarsest > required:
@@ -88,10 +89,15 @@ def _health(run: Aligned, name: str, alpha: float) -> tuple[float, str | None]:
 
 
 def _test(
-    reference: NoReference, run: Gradients, sizes: Mapping[str, float], mixing: Mixing, alpha: float
+    model: Model,
+    reference: NoReference,
+    run: Gradients,
+    sizes: Mapping[str, float],
+    aligned: Aligned,
+    alpha: float,
 ) -> tuple[list[Finding], dict[str, Resolution], list[str]]:
     """The findings, resolutions and problems of the scalars whose ESS is in `sizes`."""
-    model, shown = reference.model, reference.layout.shown
+    shown, mixing = reference.layout.shown, aligned.mixing
     level = alpha / len(sizes) / identities.per_coordinate(run.points)
     moving = np.where(model.discrete, 0, run.points)
     broken, resolutions = list[tuple[str, Identity, Margin]](), {}
@@ -117,15 +123,17 @@ def _test(
             useless = f"the density {obstacle}, so the score identities do not hold for it"
             problems.append(f"{shown(name)}: {useless}")
         else:
-            text = _in_words(identity, margin)
+            both = aligned.sampled[name].ranks.ravel(), run.points[..., identity.coordinate].ravel()
+            text = _in_words(identity, margin, rising=np.cov(*both)[0, 1] > 0)
             found.append(Finding((name,), identity.aspect, text, (shown(name),)))
     return found, resolutions, list(dict.fromkeys(problems))
 
 
-def _in_words(identity: Identity, margin: Margin) -> str:
+def _in_words(identity: Identity, margin: Margin, *, rising: bool) -> str:
+    """`rising` says that the scalar grows with its entry, as it does not below an upper bound."""
     given = "" if identity.direction is not None else ", given the other parameters"
     if identity.aspect == "location":
-        side = "high" if margin.gap < 0 else "low"
+        side = "high" if (margin.gap < 0) == rising else "low"
         return f"location about {abs(margin.gap) / identity.series.std():.2f} sd too {side}{given}"
     ratio = np.sqrt(max(1 - margin.gap, 0))
     return f"spread about {abs(ratio - 1):.0%} too {'large' if ratio > 1 else 'small'}{given}"

@@ -1,6 +1,6 @@
 """All the tests of a run that has a reference: each scalar alone, and then all together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +8,12 @@ import numpy as np
 from bayestwin.compare.draws.align import Aligned
 from bayestwin.compare.draws.diagnosis import findings, health
 from bayestwin.compare.draws.diagnosis.advice import advise
-from bayestwin.compare.draws.references.base import Reference
+from bayestwin.compare.draws.references.base import Family, Reference
 from bayestwin.compare.draws.report import Outcome
 from bayestwin.compare.draws.statistics.marginal import SHARES, Quantity, examine
-from bayestwin.compare.draws.statistics.mixing import Mixing
+from bayestwin.compare.draws.statistics.mixing import Mixing, Probe
 from bayestwin.layout import listed
+from bayestwin.progress import Watch
 from bayestwin.report import Finding
 from bayestwin.verdict import ALPHA, Verdict
 
@@ -20,7 +21,12 @@ NOTABLE_ROUNDING = 1e-4  # an allowance, in sds
 
 
 def judge(
-    run: Aligned, reference: Reference, unusable: Sequence[str], alpha: float, required: float
+    run: Aligned,
+    reference: Reference,
+    unusable: Sequence[str],
+    alpha: float,
+    required: float,
+    watch: Watch,
 ) -> Outcome:
     """`unusable` says why the run cannot be tested, if so. An impossible value is still proof."""
     if unusable:
@@ -28,15 +34,18 @@ def judge(
     quantities, notes = [], list[str]()
     level, health_level = alpha / len(run.sampled), min(alpha, ALPHA) / len(run.sampled)
     for name, sampled in run.sampled.items():
+        watch.report(f"testing {reference.layout.shown(name)}", 0)
         cells = run.cells.get(name)
         quantity = examine(name, sampled, cells, reference, run.mixing, level, health_level)
         quantities.append(_borne_out(quantity, required, health_level, notes))
     problems = [problem for quantity in quantities for problem in quantity.problems]
     found = [finding for quantity in quantities for finding in findings.of_quantity(quantity)]
     notes += _on_rounding(quantities)
-    if not problems and not any(finding.aspect == "support" for finding in found):
-        joint, problems, remarks = _test_dependence(quantities, reference, run.mixing, alpha)
-        found, notes = found + joint, notes + remarks
+    if not any(finding.aspect == "support" for finding in found):
+        # One unhealthy scalar must not hide a fault that a check without it would find.
+        healthy = [each for each in quantities if not each.problems]
+        joint, doubts, remarks = _test_dependence(healthy, reference, run.mixing, alpha, watch)
+        found, problems, notes = found + joint, problems + doubts, notes + remarks
 
     unsettled, needed = [each for each in quantities if not _settled(each, required)], None
     if unsettled and not found and not problems:
@@ -91,23 +100,45 @@ def _on_rounding(quantities: Sequence[Quantity]) -> list[str]:
 
 
 def _test_dependence(
-    quantities: Sequence[Quantity], reference: Reference, mixing: Mixing, alpha: float
+    quantities: Sequence[Quantity], reference: Reference, mixing: Mixing, alpha: float, watch: Watch
 ) -> tuple[list[Finding], list[str], list[str]]:
     """Its findings, problems and notes."""
     varying = [quantity for quantity in quantities if not quantity.profile.constant]
     if len(varying) < 2:
         return [], [], []
     dependence = reference.dependence(
-        {quantity.name: quantity.draws for quantity in varying},
+        {quantity.name: quantity.draws for quantity in quantities},
         {quantity.name: quantity.scored for quantity in varying},
+        watch,
     )
-    ceiling = min(quantity.ess for quantity in varying)
-    level = alpha * SHARES["dependence"] / max(dependence.count, 1)
-    outcomes = [(probe, mixing.test(probe, level, ceiling)) for probe in dependence.probes]
-    rejected = [probe for probe, outcome in outcomes if outcome is Verdict.DISAGREE]
-    found = findings.of_dependence(rejected, varying, reference)
+    sizes = {quantity.name: quantity.ess for quantity in varying}
+    rejected, doubtful = dict[str, list[Probe]](), False
+    for family in dependence.families:
+        level = alpha * SHARES["dependence"] / len(dependence.families) / family.count
+        for probe, outcome in _outcomes(family, sizes, mixing, level):
+            doubtful |= outcome is Verdict.INCONCLUSIVE
+            if outcome is Verdict.DISAGREE:
+                rejected.setdefault(family.kind, []).append(probe)
+    found = findings.of_dependence(rejected, varying, dependence)
     problems = list(dependence.problems)
-    blamed = found or any(quantity.failed for quantity in quantities)
-    if not blamed and any(outcome is Verdict.INCONCLUSIVE for _, outcome in outcomes):
+    if doubtful and not found and not any(quantity.failed for quantity in quantities):
         problems.append("dependence looks wrong, but mixes too slowly to be sure")
     return found, problems, list(dependence.notes)
+
+
+def _outcomes(
+    family: Family, sizes: Mapping[str, float], mixing: Mixing, level: float
+) -> Iterator[tuple[Probe, Verdict]]:
+    """A pair gets its own ESS, as in a check of those two. Any other probe gets the least."""
+    least = min(sizes.values())
+    if family.kind == "density":
+        # The log density often mixes more slowly than any one scalar, and that is no fault.
+        within = family.probes[0].series - family.probes[0].series.mean(axis=1, keepdims=True)
+        least = min(least, mixing.ess(within), mixing.ess(within**2))
+    for probe in family.probes:
+        of_pair = family.kind in ("correlation", "size")
+        ceiling = min(sizes[name] for name in probe.subject) if of_pair else least
+        outcome = mixing.test(probe, level, ceiling)
+        if outcome is Verdict.INCONCLUSIVE and ceiling > least:  # a slower scalar may drive both
+            outcome = mixing.test(probe, level, least)
+        yield probe, outcome

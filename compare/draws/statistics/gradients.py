@@ -46,7 +46,7 @@ def evaluate(
     outside = {name: np.isnan(points[..., at]).any(axis=-1) for name, at in model.slices.items()}
     if not any(each.any() for each in outside.values()):
         outside = {next(iter(outside)): (logp == -np.inf) & np.isfinite(points).all(axis=-1)}
-        shown = dict.fromkeys(outside, "the parameters together")
+        shown = dict.fromkeys(outside, findings.TOGETHER)
     else:
         shown = {name: name for name in outside}
     found = [

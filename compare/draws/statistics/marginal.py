@@ -119,7 +119,8 @@ def examine(
         name=name,
         shown=shown,
         sampled=sampled,
-        scored=replace(scored, probes=(), tail_prob=None, novel=None),  # they are large, and done
+        # These three are large, and done with.
+        scored=replace(scored, probes=(), tail_prob=None, novel=None, ess=min(sizes)),
         profile=profile,
         mixing=mixing,
         location=location,

@@ -26,6 +26,7 @@ from bayestwin.draws import Draws
 from bayestwin.errors import InputError
 from bayestwin.layout import Layout, listed
 from bayestwin.names import Subset
+from bayestwin.progress import Watch
 from bayestwin.sources import as_draws
 
 LEAST_ESS = 400  # below this, the stored errors are too uncertain themselves
@@ -141,11 +142,11 @@ class Snapshot:
     def score(self, name: str, draws: Floats, cells: Cells | None = None) -> Scored:
         return scoring.against(name, self.quantities[name], draws, cells, self.chains * self.draws)
 
-    def dependence(self, draws: Mapping[str, Floats], scored: Mapping[str, Scored]) -> Dependence:
-        return dependence.against(dependence.PairTable.from_pairs(tuple(draws), self.pairs), scored)
-
-    def correlations(self, names: tuple[str, ...]) -> Floats:
-        return dependence.PairTable.from_pairs(names, self.pairs).correlation
+    def dependence(
+        self, draws: Mapping[str, Floats], scored: Mapping[str, Scored], watch: Watch
+    ) -> Dependence:
+        known = dependence.PairTable.from_pairs(tuple(scored), self.pairs)
+        return dependence.against_table(known, scored)
 
     def on_others(self, variables: Sequence[str]) -> tuple[list[str], list[str]]:
         if not (

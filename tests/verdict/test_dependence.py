@@ -1,5 +1,6 @@
 """Draws whose marginals are all right, and whose joint law is not."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,7 +11,10 @@ from scipy import stats
 
 from bayestwin import Snapshot, check, derive, from_density, priors
 from bayestwin.analytic import hierarchical
+from bayestwin.compare.draws.references.base import Scored
 from bayestwin.compare.draws.references.derived import NoReference
+from bayestwin.compare.draws.statistics import dependence, log_density
+from bayestwin.compare.draws.statistics.mixing import Mixing
 from benchmarks import chains
 
 surely = partial(check, alpha=1e-6)
@@ -116,6 +120,30 @@ def test_a_slow_parameter_hides_no_fault_in_a_fast_pair(rng):
     x[..., 2] = chains.autoregressive(0.9, chains.SIZE, rng)
     [finding] = surely({"x": x}, {"x": law}).findings
     assert finding.subject == ("x[0]", "x[1]")
+
+
+def families(kind, rng):
+    """Of a run of 4 × 1,000 and of 2,000 exact draws, both of a t with 3 degrees of freedom."""
+    law = stats.multivariate_t(np.zeros(2), np.eye(2), df=3)
+    run, exact = law.rvs(chains.SIZE, rng), law.rvs(2000, rng)
+    if kind == "density":
+        return log_density.against(("x", "y"), law.logpdf(run), None, law.logpdf(exact), 0).families
+    ours, theirs = (stats.norm.ppf(stats.t(3).cdf(each)) for each in (run, exact))
+    scored = {name: Scored(ours[..., at], (), ess=4000) for at, name in enumerate("xy")}
+    return dependence.against_draws(dict(zip("xy", theirs.T, strict=True)), scored).families
+
+
+@pytest.mark.parametrize("kind", ["density", "pairs"])
+def test_false_alarms_keep_their_level_only_if_the_exact_draws_error_is_counted(rng, kind):
+    level, runs, mixing = 0.05, 200, Mixing(4)
+    alarms = np.zeros(2)
+    for _ in range(runs):
+        family = families(kind, rng)[-1]
+        careless = [replace(probe, reference_ess=np.inf) for probe in family.probes]
+        for at, probes in enumerate((family.probes, careless)):
+            verdicts = [mixing.test(probe, level / family.count, 4000) for probe in probes]
+            alarms[at] += "disagree" in verdicts
+    assert alarms[0] <= stats.binom.isf(1e-6, runs, level) < alarms[1]
 
 
 @pytest.fixture(scope="module")

@@ -10,8 +10,11 @@ import xarray
 from scipy import stats
 
 from bayestwin import check, derive, from_density, read_draws
+from bayestwin.compare.draws.diagnosis import data
 from bayestwin.compare.draws.references.derived import NoReference
+from bayestwin.draws import Draws
 from bayestwin.errors import InputError
+from bayestwin.models.backends import as_model
 from bayestwin.sources import as_draws
 from benchmarks import chains
 from benchmarks.identities import alone
@@ -56,6 +59,15 @@ def test_the_draws_own_data_pass_and_other_observations_do_not(fitted):
     other = idata.copy(deep=True)
     other["observed_data"]["y"][3] += 1e-3
     assert "y (1 of 30 values)" in check(other, exact).problems[0]
+    assert surely(other["posterior"], exact).verdict == "agree"
+
+
+def test_an_index_that_counts_from_one_is_the_same_data():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("a", shape=3)[pm.Data("group", [0, 2, 1])], observed=[1, 2, 3])
+    model = as_model(model)
+    assert data.difference(Draws({}, data={"group": np.array([1, 3, 2])}), model, None) is None
+    assert "group" in data.difference(Draws({}, data={"group": np.array([1, 2, 3])}), model, None)
 
 
 def test_predictions_that_overwrote_the_draws_data_mislead_neither_way(fitted):

@@ -16,7 +16,10 @@ from bayestwin.layout import listed
 from bayestwin.model import Model
 from bayestwin.names import NameMap
 
-CURE = "Give the model the data that it was sampled with, as by pm.set_data, or sample it again"
+CURE = (
+    "Give the model the data that it was sampled with, as by pm.set_data, or sample it again. To "
+    'judge the draws regardless, give only idata["posterior"]'
+)
 POINTS = 100  # in each chain, at which the log densities are compared
 SAME = 0.02  # the sd of their gap, which is about the most that it could shift a mean, in sds
 
@@ -68,8 +71,16 @@ def _how(then: Any, now: Any) -> str | None:
         return None
     if then.shape != now.shape:
         return f"shaped {now.shape}, not {then.shape}"
+    if then.ndim and then.size and {then.min(), now.min()} == {0, 1} and _is_index(then, now):
+        return None
     # Either side may have been stored in float32, and a missing value is written in many ways.
     kind = np.float32 if np.float32 in (then.dtype, now.dtype) else np.float64
     then, now = then.astype(kind), now.astype(kind)
     same = np.isclose(then, now, rtol=4 * np.finfo(kind).eps, atol=0) | np.isnan(then + now)
     return None if same.all() else f"{np.sum(~same):,} of {same.size:,} values"
+
+
+def _is_index(then: Any, now: Any) -> bool:
+    """Whether both are one index, which Stan counts from 1 and the others from 0."""
+    from_zero = [each.astype(float) - each.min() for each in (then, now)]
+    return bool(np.array_equal(*from_zero) and np.all(from_zero[0] % 1 == 0))

@@ -6,10 +6,10 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from bayestwin import extras
 from bayestwin.compare.pool.worker import TICK, Cancelled, RunJob, Worker
 from bayestwin.errors import InputError
 
@@ -33,11 +33,7 @@ def runners(
 
 
 def _connect(address: str) -> Any:
-    if find_spec("distributed") is None:
-        raise InputError(
-            '--scheduler needs the dask extra. Install it with `pip install "bayestwin[dask]"`, '
-            "or in a checkout run `python3 run.py --extra dask ...`."
-        )
+    extras.require("dask", "--scheduler", "distributed")
     from distributed import Client
 
     for part in ("distributed", "distributed.client"):  # they log the errors that they also raise

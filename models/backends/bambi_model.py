@@ -69,8 +69,14 @@ class BambiModel(Model):
             grad[:, entry] -= (above - below) / (2 * _STEP)
         return logp - sum(self._stretches(rows).values()), grad
 
+    def logp(self, points: Floats, jacobian: bool = True) -> Floats:
+        logp = self._inner.logp(points, jacobian)
+        return logp if jacobian else logp - sum(self._stretches(points).values())
+
     def _stretches(self, points: Floats) -> dict[str, Floats]:
         """The log Jacobian from each offset to its group effect."""
+        if not self._scales:
+            return {}
         values = self._inner.constrain(points, [*self._scales, *self._scales.values()])
         lead = np.shape(points)[:-1]
         return {

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bayestwin import extras
 from bayestwin.errors import InputError
 from bayestwin.model import Model
 from bayestwin.models.backends import as_model
@@ -220,9 +221,5 @@ def find(name: str) -> Sampler:
 
 
 def _require_installed(sampler: Sampler) -> None:
-    if not sampler.installed:
-        raise InputError(
-            f"The sampler {sampler.name} needs the {sampler.extra} extra. Install it with "
-            f'`pip install "bayestwin[{sampler.extra}]"`, or in a checkout run '
-            f"`python3 run.py --extra {sampler.extra} ...`."
-        )
+    if sampler.extra is not None:
+        extras.require(sampler.extra, f"The sampler {sampler.name}", sampler.name)

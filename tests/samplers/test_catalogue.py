@@ -7,7 +7,6 @@ import pytest
 
 from bayestwin.errors import InputError
 from bayestwin.models import samplers
-from bayestwin.models.samplers import catalogue
 
 OWN = """
 import numpy as np
@@ -58,7 +57,8 @@ def test_an_unknown_name_lists_the_choices():
 
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
-    monkeypatch.setattr(catalogue, "find_spec", lambda name: None)
+    for library in ("numpyro", "blackjax"):
+        monkeypatch.setitem(sys.modules, library, None)
     assert samplers.SAMPLERS["nutpie"].installed
     assert not samplers.SAMPLERS["blackjax"].installed
     with pytest.raises(InputError, match=r"bayestwin\[jax\].*--extra jax"):

@@ -20,7 +20,8 @@ def derive(
     """Find a model's posterior from its log density alone, with no Markov chain.
 
     Args:
-        model: with its data: a PyMC model, or what `from_density` returns.
+        model: with its data: a PyMC or Bambi model, or what `from_stan`, `from_numpyro` or
+            `from_density` returns.
         seed: of the search for modes and of the rule's nodes.
         seconds: a safety stop, in processor time. The budget itself counts evaluations.
         progress: called often with the stage's name and the count of evaluations so far. Whatever

@@ -54,8 +54,8 @@ def check(
 
     Args:
         draws: what `pm.sample` or `read_draws` returns, a mapping from names to arrays shaped
-            `(chain, draw, ...)`, a DataFrame, or a fit from NumPyro, emcee or CmdStanPy. With
-            `from_density`, also an array of points shaped `(chain, draw, dim)`.
+            `(chain, draw, ...)`, a DataFrame, or a fit from NumPyro, emcee, CmdStanPy or stanli.
+            With `from_density`, also an array of points shaped `(chain, draw, dim)`.
         exact: a model, a posterior, a predictive, a Snapshot, or SciPy distributions by name.
             A model's posterior is derived from its density. If it is out of reach, the score
             identities are tested, which can give "disagree" and never give "agree".

@@ -11,10 +11,18 @@ from typing import Any
 import formulaic
 import numpy as np
 import pandas as pd
+from formulaic.transforms import TRANSFORMS
 
 from bayestwin import limits
 from bayestwin.analytic.numerics import formula_columns as columns
-from bayestwin.analytic.numerics.formula_text import ELEMENTWISE, ParsedFormula, decoded
+from bayestwin.analytic.numerics.formula_text import (
+    AGAIN,
+    AS_NUMBER,
+    ELEMENTWISE,
+    STATEFUL,
+    ParsedFormula,
+    decoded,
+)
 from bayestwin.arrays import Floats
 from bayestwin.errors import InputError
 from bayestwin.layout import listed
@@ -113,7 +121,10 @@ def _width(term: str, levels: columns.Levels) -> int:
 def _evaluated(
     materialise: Callable[..., Any], coded: pd.DataFrame, table: pd.DataFrame, formula: str
 ) -> Any:
-    functions = {name: partial(_finite, name, table) for name in ELEMENTWISE}
+    functions: dict[str, Any] = {name: partial(_finite, name, table) for name in ELEMENTWISE}
+    functions[AS_NUMBER] = lambda truth: truth * 1.0
+    for name in STATEFUL:
+        functions |= {f"{name}{AGAIN}{use}": TRANSFORMS[name] for use in range(formula.count(name))}
     try:
         with np.errstate(all="ignore"), warnings.catch_warnings():
             # formulaic would code a category that it has not seen as the baseline.
@@ -135,7 +146,7 @@ def _finite(name: str, table: pd.DataFrame, *arguments: Any) -> Any:
     function = getattr(np, name)
     if len(arguments) != function.nin:  # NumPy would write the result into one more
         raise InputError(f"{name}() takes {function.nin} value{'s' * (function.nin > 1)}.")
-    result = function(*arguments)
+    result = function(*(each * 1.0 for each in arguments))  # of truth values it would be float16
     if (bad := ~np.isfinite(np.asarray(result, dtype=float))).any():
         at = np.unravel_index(np.argmax(bad), bad.shape)
         given = ", ".join(f"{np.broadcast_to(each, bad.shape)[at]:g}" for each in arguments)

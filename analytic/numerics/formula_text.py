@@ -5,7 +5,9 @@ only other names let through are those listed here. So no text from a formula or
 shadow a function, or upset formulaic's own quoting. `decoded` puts the words back.
 """
 
+import ast
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -18,12 +20,14 @@ ELEMENTWISE = (
     *("log", "log2", "log10", "log1p", "exp", "sqrt", "square", "abs", "sin", "cos", "tan"),
     *("floor", "ceil", "minimum", "maximum"),
 )
-TRANSFORMS = ("I", "C", "center", "scale", "standardize", "poly", "bs", "cr", "cc")
+STATEFUL = ("center", "scale", "standardize", "poly", "bs", "cr", "cc")
+TRANSFORMS = ("I", "C", *STATEFUL)
 CONTRASTS = (
     *("Treatment", "Sum", "Helmert", "Diff", "Poly"),
     *("contr.treatment", "contr.sum", "contr.helmert", "contr.diff", "contr.poly"),
 )
 WORDED = ("extrapolation", "constraints")  # the splines' arguments that take a word
+AS_NUMBER, AGAIN = "_number_", "_again"  # marks that `_Repair` puts in the code
 
 _STRING = r"""(?:"[^"]*"|'[^']*')"""
 _PIECE = re.compile(
@@ -45,7 +49,8 @@ def decoded(text: str) -> str:
     def word(found: re.Match[str]) -> str:
         return bytes.fromhex(found[1]).decode(errors="surrogatepass")
 
-    return re.sub(r"_[cfl]((?:[0-9a-f]{2})*)_", word, text)
+    unmarked = re.sub(rf"{AS_NUMBER}|{AGAIN}\d+", "", text)
+    return re.sub(r"_[cfl]((?:[0-9a-f]{2})*)_", word, unmarked)
 
 
 @dataclass(frozen=True)
@@ -112,6 +117,7 @@ class _Scan:
         inside: the open brackets, each as its function or its own sign. "C," is C() past a comma.
         sides: the tokens of the response and then those of the predictors.
         outline: the formula's own operators and numbers, with "x" for each factor.
+        factor_start: where in `code` the latest factor begins.
     """
 
     others: Sequence[str]
@@ -122,6 +128,7 @@ class _Scan:
     labels: list[str] = field(default_factory=list)
     outline: list[str] = field(default_factory=list)
     after_operand: bool = False
+    factor_start: int = 0
 
     @property
     def in_python(self) -> bool:
@@ -130,10 +137,14 @@ class _Scan:
     def take(self, kind: str, word: str, next_mark: str) -> None:
         if kind == "other" or (self.after_operand and (kind != "mark" or word in "([{.")):
             raise InputError(f"{word!r} is out of place. {_TICKS}")
-        if not self.in_python:
+        was_in_python = self.in_python
+        if not was_in_python:
+            self.factor_start = len(self.code)
             plain = kind == "number" or (kind == "mark" and word not in "{.")
             self.outline += [word] if plain else [] if word == "." else ["x"]
         self.code.append(self._mark(word) if kind == "mark" else self._word(kind, word, next_mark))
+        if was_in_python and not self.in_python:
+            self.code[self.factor_start :] = [_repaired("".join(self.code[self.factor_start :]))]
         self.after_operand = word in ")]}." if kind == "mark" else kind not in ("call", "keyword")
 
     def _word(self, kind: str, word: str, next_mark: str) -> str:
@@ -193,6 +204,54 @@ class _Scan:
     def _open(self, bracket: str) -> None:
         self.inside.append(bracket)
         limits.require_at_most(len(self.inside), limits.MAX_FORMULA_DEPTH, "open brackets")
+
+
+def _repaired(factor: str) -> str:
+    try:
+        return ast.unparse(_Repair().visit(ast.parse(factor, mode="eval")))
+    except (SyntaxError, RecursionError, MemoryError):
+        raise InputError(f"{decoded(factor)} cannot be read as arithmetic.") from None
+
+
+class _Repair(ast.NodeTransformer):
+    """Mends two ways in which one factor's Python would not mean what the formula says.
+
+    NumPy adds truth values by logical or, so in arithmetic they are first made 0 and 1. formulaic
+    keeps a transform's fitted state under its text, and hands it to just one of two alike, while
+    the other learns from new rows afresh. So each further use gets a name of its own.
+    """
+
+    def __init__(self) -> None:
+        self._uses: Counter[str] = Counter()
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if isinstance(node.func, ast.Name) and (name := node.func.id) in STATEFUL:
+            node.func.id += f"{AGAIN}{self._uses[name]}" if self._uses[name] else ""
+            self._uses[name] += 1
+        return self.generic_visit(node)
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        if not _is_logical(node):
+            node.left, node.right = _as_number(node.left), _as_number(node.right)
+        return self.generic_visit(node)
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        if not _is_logical(node):
+            node.operand = _as_number(node.operand)
+        return self.generic_visit(node)
+
+
+def _is_logical(node: ast.expr) -> bool:
+    match node:
+        case ast.Compare() | ast.BinOp(op=ast.BitAnd() | ast.BitOr()):
+            return True
+        case ast.Call(ast.Name("I"), [inner]):
+            return _is_logical(inner)
+    return isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Invert)
+
+
+def _as_number(node: ast.expr) -> ast.expr:
+    return ast.Call(ast.Name(AS_NUMBER), [node], []) if _is_logical(node) else node
 
 
 def _count(outline: Iterator[str]) -> int:

@@ -227,3 +227,52 @@ def test_the_manuals_example_runs():
     page, names = (Path(__file__).parents[2] / "docs" / "regression.md").read_text(), {}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     assert names["exact"].baselines == {"region": "north"}
+
+
+@pytest.mark.parametrize(
+    ("term", "values"),
+    [
+        ("I((x > 0) + (z > 0))", [0, 1, 1, 2]),
+        ("I((x > 0) - (z > 0))", [0, 1, -1, 0]),
+        ("I(-(x > 0))", [0, -1, 0, -1]),
+        ("exp(x > 0)", [1, np.e, 1, np.e]),
+        ("I((x > 0) & (z > 0))", [0, 0, 0, 1]),
+        ("I(~(x > 0) | (z > 0))", [1, 0, 1, 1]),
+        ("I(((x > 0) | (z > 0)) + (g == 'a'))", [1, 2, 1, 1]),
+        ("I(maximum(x > 0, z > 0) + (x > 0))", [0, 2, 1, 2]),
+        ("center(x > 0)", [-0.5, 0.5, -0.5, 0.5]),
+        ("scale((x > 0) + (z > 0))", np.array([-1, 0, 0, 1]) * 1.5**0.5),
+    ],
+)
+def test_a_comparison_counts_as_0_or_1_and_its_term_keeps_its_name(term, values):
+    data = {"y": [1, 2, 3, 5], "x": [0, 1, 0, 1], "z": [0, 0, 1, 1], "g": list("aabb")}
+    assert formula.design(f"y ~ {term}", data).X[term].tolist() == pytest.approx(values, rel=1e-14)
+    assert formula.design("y ~ {I(x > 0) + I(z > 0)}", data).X.iloc[:, 0].tolist() == [0, 1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "y ~ I(center(x) * (center(x) > 0))",
+        "y ~ I(scale(x) * scale(x) * scale(x)) + scale(x)",
+        "y ~ maximum(standardize(x), -standardize(x))",
+        "y ~ I(center(center(x) ** 2) * center(x))",
+        "y ~ I(poly(x, 1) * poly(x, 1))",
+        "y ~ center(x) + center(x):I(center(x) > 0)",
+        "I(center(y) + center(y)) ~ center(x)",
+        "I(y - center(x)) ~ center(x)",
+    ],
+)
+def test_a_transform_that_is_written_twice_learns_nothing_from_new_rows(text):
+    data = pd.DataFrame({"x": np.arange(1.0, 21), "y": np.arange(20.0) ** 2})
+    design = formula.design(text, data)
+    assert design.predictors.matrix(data[-3:]) == pytest.approx(design.X.to_numpy()[-3:])
+    assert design.response.matrix(data[-3:])[:, 0] == pytest.approx(design.y.to_numpy()[-3:])
+    assert "_" not in "".join(design.X.columns)
+
+
+def test_a_hinge_predicts_from_the_fitted_centre():
+    x = np.arange(1.0, 21)
+    data = {"x": x, "y": 3 * np.maximum(x - 10.5, 0)}
+    exact = formula.posterior("y ~ I(center(x) * (center(x) > 0))", data, sigma=0.1)
+    assert exact.predict({"x": [20]})["mean"].tolist() == pytest.approx([28.5])

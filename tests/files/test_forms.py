@@ -289,3 +289,20 @@ def test_text_files_need_no_heavy_import():
     )
     run = subprocess.run([sys.executable, "-c", code], input=CLEAN, text=True, capture_output=True)
     assert run.stdout == "set()\n", run.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "values"),
+    [
+        ("2019\n170\n172\n", "2019", [170, 172]),
+        ("Heights\n2019\n170\n172\n", "2019", [170, 172]),
+        (",2019\n0,170\n1,172\n", "2019", [170, 172]),
+        ("grams\n2019\n170\n172\n", "grams", [2019, 170, 172]),
+        ("2019\n2003\n2004\n", None, [2019, 2003, 2004]),
+        ("2019\n350\n3100.5\n", None, [2019, 350, 3100.5]),
+        ("2019,170\n2020,172\n", "column 2", [170, 172]),
+        ("9\n0\n1\n0\n2\n", None, [9, 0, 1, 0, 2]),
+    ],
+)
+def test_a_year_is_a_header_when_named_and_data_among_its_like(tmp_path, text, name, values):
+    assert read(tmp_path, text, name).arrays[0].tolist() == values

@@ -14,6 +14,9 @@ from bayestwin.compare.io.tables.delimited import split, squeezed
 from bayestwin.errors import InputError, Remedy
 
 SAMPLE_ROWS = 200
+YEARS = range(1800, 2200)
+# Any other whole number may be a header if it is this many ranges away from enough values under it.
+FAR, ENOUGH = 10, 4
 
 _SPOILT_VALUE = re.compile(
     r"[-+−<>~≈$€£¥(]*\s?[.,]?\d"  # 12 cm, <5
@@ -30,11 +33,11 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> int | None:
     """The header's index among rows that are not empty, or None if the data start at once."""
     if not rows:
         return None
-    if not rows[0].cells[0] and may_be_pandas_header(rows):
+    if not rows[0].cells[0] and may_be_header(rows) and rows[1].cells[0]:
         return 0  # an unnamed index beside it settles the matter
     width = Counter(len(filled(row)) for row in reversed(rows)).most_common(1)[0][0]
     guess = _above_one_column(rows) if width == 1 else _above_columns(rows)
-    if guess is None and not may_be_pandas_header(rows):
+    if guess is None and not may_be_header(rows):
         # Here 2 means the second column, not a cell that happens to hold a 2.
         wanted = [name for name in wanted if not 0 < place_of(name) <= width]
     counts = [matches(row, wanted) for row in rows]
@@ -53,10 +56,32 @@ def place_of(name: str) -> int:
     return int(found[1]) if found else 0
 
 
-def may_be_pandas_header(rows: Sequence[Row]) -> bool:
+def may_be_header(rows: Sequence[Row]) -> bool:
+    """Whether a first row of whole numbers, such as years, may name the columns under it."""
+    top = filled(rows[0])
+    if len(rows) < 2 or not all(re.fullmatch("[0-9]{1,18}", cell) for cell in top):
+        return False
+    are_years = all(int(cell) in YEARS for cell in top)
+    for own, *cells in zip(*(row.cells for row in rows), strict=False):
+        if not own.strip() or not any(cells):
+            continue
+        plain = (
+            cell for cell in cells if re.fullmatch(r" *-?\d+([.,]\d+)?([eE][-+]?\d+)? *", cell)
+        )
+        numbers = [float(cell.replace(",", ".")) for cell in plain]
+        low, high = min(numbers, default=0), max(numbers, default=0)
+        distance = max(low - int(own), int(own) - high)
+        if are_years and distance > max(high - low, len(YEARS)):
+            return True
+        if len(numbers) >= ENOUGH and distance > FAR * max(high - low, 1):
+            return True
+    return _may_be_pandas_header(rows)
+
+
+def _may_be_pandas_header(rows: Sequence[Row]) -> bool:
     """pandas heads unnamed columns 0, 1, 2, ... Those are data only among numbers like them."""
-    top, *body = rows
-    if filled(top) != [str(place) for place in range(len(filled(top)))] or not body:
+    top = rows[0]
+    if filled(top) != [str(place) for place in range(len(filled(top)))]:
         return False
     for own, *cells in zip(*(row.cells for row in rows), strict=False):
         wholes = [int(cell) for cell in cells if re.fullmatch(r" *-?[0-9]{1,18} *", cell)]
@@ -83,7 +108,7 @@ def _is_plainly_header(rows: Sequence[Row]) -> bool:
 
 def _is_data(rows: Sequence[Row], index: int, guess: int | None, wanted: Sequence[str]) -> bool:
     """Whether a row holds a wanted name only by chance, as the answer y does in a column of y/n."""
-    if index <= (guess or 0):
+    if index <= (guess or 0) or (index == (guess or 0) + 1 and may_be_header(rows[index:])):
         return False
     if has_number(rows[index]) and len(filled(rows[index - 1])) >= len(filled(rows[index])):
         return True

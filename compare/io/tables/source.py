@@ -16,11 +16,12 @@ from bayestwin.compare.io.tables.cells import Row, filled, fold, listed, quoted,
 from bayestwin.compare.io.tables.delimited import Text
 from bayestwin.compare.io.tables.header import (
     SAMPLE_ROWS,
+    YEARS,
     choose_separator,
     find_header,
     first_rows,
     has_number,
-    may_be_pandas_header,
+    may_be_header,
     place_of,
 )
 from bayestwin.compare.io.tables.workbook import Workbook
@@ -195,17 +196,25 @@ def _layout(
         raise InputError(f"{name} is empty.")
     if (index := find_header(head, wanted)) is not None:
         line, cells = head[index]
+        below = head[index + 1 :]
+        # With no column named, what was taken for the header may be a title above a year.
+        if not wanted and below and filled(below[0])[0] in map(str, YEARS) and len(cells) == 1:
+            _refuse_doubt(name, below, "name the column by the line above it")
         return tuple(map(tidy, cells)), line, line + 1 + "".join(cells).count("\n") * is_text
-    if may_be_pandas_header(head):
-        raise InputError(
-            f"{name}: line {head[0].line} may be data, or the header that pandas gives to unnamed "
-            "columns. If it is the header, use its names, as in ",
-            Remedy("y", "0"),
-            ". If it is data, add a header above it.",
-        )
     # Only words alone on a line are a title: a lone number is a row that lacks its other cells.
     rows = (row for row in head if len(filled(row)) > 1 or has_number(row))
     top = next(rows) if any(len(filled(row)) > 1 for row in head[-1:]) else head[0]
+    _refuse_doubt(name, head[head.index(top) :], "add a header above it")
     used = {place for row in head for place, cell in enumerate(row.cells) if cell.strip()}
     names = (f"column {place + 1}" if place in used else "" for place in range(len(top.cells)))
     return tuple(names), 0, top.line
+
+
+def _refuse_doubt(name: str, rows: Sequence[Row], if_data: str) -> None:
+    if may_be_header(rows):
+        raise InputError(
+            f"{name}: line {rows[0].line} is unlike the lines under it, and may be a header of "
+            "numbers, such as years or pandas' 0, 1, 2. If it is, use its names, as in ",
+            Remedy("y", filled(rows[0])[0]),
+            f". If it is data, {if_data}.",
+        )

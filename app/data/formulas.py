@@ -8,7 +8,6 @@ import pandas as pd
 
 from bayestwin.analytic import formula
 from bayestwin.analytic.numerics.formula_text import parse, token, without_dot
-from bayestwin.app.data import predictors
 from bayestwin.app.data.selection import (
     ColumnRequest,
     DataFile,
@@ -84,11 +83,10 @@ def _data(
         intercept=design.intercept,
     )
     columns = {"y": design.y.to_numpy(), "x": design.X.to_numpy()}
-    names: dict[str, tuple[str, ...]] = {"y": (str(design.y.name),)}
+    names: dict[str, tuple[str, ...]] = {"y": (str(design.y.name),), "x": side.names}
     if bars.names:
         columns["se"], names["se"] = bars.arrays[0], bars.names
-    data = Data(columns, table.description, names, dropped=found.dropped)
-    return predictors.with_terms(data, terms, used)
+    return Data(columns, table.description, names, dropped=found.dropped, terms=terms)
 
 
 def _matrix(side: Any, names: list[str], levels: Any, arrays: Any, lines: Any = None) -> Floats:

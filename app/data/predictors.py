@@ -1,7 +1,6 @@
 """A regression's predictors in a file, of data or of rows to predict, and their design matrix."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -31,16 +30,6 @@ def as_given(found: Selection) -> Terms:
     levels = dict(zip(found.names, found.levels, strict=True))
     baselines = {name: labels[0] for name, labels in levels.items() if labels}
     return Terms(levels, tuple(names), baselines, partial(_indicators, found.levels))
-
-
-def with_terms(data: Data, terms: Terms, found: Selection) -> Data:
-    """`data` has the matrix of `terms` already. `found` holds the columns that it was made from."""
-    data = replace(data, names={**data.names, "x": terms.names}, terms=terms)
-    if not found.rows or (not terms.formula and not terms.baselines):
-        return data
-    # The medians of indicators and of products belong to no possible row, so real rows stand in.
-    rows = [0, found.rows - 1][: 1 + bool(found.names)]
-    return replace(data, at=tuple((data.columns["x"][row], found.cells(row)) for row in rows))
 
 
 def _indicators(

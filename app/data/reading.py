@@ -53,8 +53,13 @@ def read(
     if "x" not in parts:
         return data
     terms = predictors.as_given(parts["x"])
-    data = replace(data, columns={**data.columns, "x": terms.matrix(parts["x"].arrays)})
-    return predictors.with_terms(data, terms, parts["x"])
+    matrix = terms.matrix(parts["x"].arrays)
+    return replace(
+        data,
+        columns={**data.columns, "x": matrix},
+        names={**data.names, "x": terms.names},
+        terms=terms,
+    )
 
 
 def _array(column: ColumnOption, part: Selection) -> Any:

@@ -1,6 +1,6 @@
 """Linear regression's twin."""
 
-from collections.abc import Mapping, Sequence
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -21,39 +21,43 @@ def _arguments(case: Case[NoisePrior]) -> dict[str, Any]:
     return {"X": data.table("x"), "y": data.columns["y"], "sigma": sigma, "intercept": intercept}
 
 
-def _points(case: Case[NoisePrior]) -> Sequence[tuple[Any, Mapping[str, str | float]]]:
-    """Each row to predict at, as predictors and in the user's own terms."""
-    if case.data.at and "at" in case.options:
+def _points(case: Case[NoisePrior]) -> Floats:
+    """The rows of predictors to predict at."""
+    data, names = case.data, case.data.names["x"]
+    if "at" not in case.options:
+        return _middle_and_side(data.columns["x"])
+    if data.terms and (data.terms.formula or data.terms.baselines):
         raise InputError("With a formula or a text column, use `exact --predict FILE`, not --at.")
-    if case.data.at:
-        return case.data.at
-    names = case.data.names["x"]
-    rows = case.options.get("at") or _middle_and_edge(case.data.columns["x"])
-    if any(len(row) != len(names) for row in rows):
+    if any(len(row) != len(names) for row in case.options["at"]):
         raise InputError(f"--at needs one value for each predictor: {', '.join(names)}.")
-    return [(row, dict(zip(names, row, strict=True))) for row in rows]
+    return np.array(case.options["at"])
+
+
+def _middle_and_side(X: Floats) -> Floats:
+    """The predictors' means, and one sd above them, where the coefficients matter more.
+
+    A report prints these and is passed on, so they must not be rows of the data.
+    """
+    if X.size == 0:
+        return np.ones((1, X.shape[1]))
+    columns = []
+    for mean, sd in zip(X.mean(axis=0).tolist(), X.std(axis=0).tolist(), strict=True):
+        decimals = 1 - math.floor(math.log10(sd or abs(mean) or 1))
+        columns.append([round(mean, decimals), round(mean + sd, decimals)])
+    return np.transpose(columns)
 
 
 def _new_rows(case: Case[NoisePrior]) -> tuple[Floats, float | None]:
-    return np.array([row for row, _ in _points(case)]), normal.new_error_bar(case)
+    return _points(case), normal.new_error_bar(case)
 
 
 def _predicted(case: Case[NoisePrior]) -> str:
-    def place(cells: Mapping[str, str | float]) -> str:
-        pairs = (
-            f"{k} = {x if isinstance(x, str) else format(x, 'z.10g')}" for k, x in cells.items()
-        )
-        return ", ".join(pairs) or "any row"
+    def place(row: Floats) -> str:
+        pairs = zip(case.data.names["x"], row, strict=True)
+        return ", ".join(f"{name} = {x:z.10g}" for name, x in pairs) or "any row"
 
-    points = (f"y[{index}] at {place(cells)}" for index, (_, cells) in enumerate(_points(case)))
+    points = (f"y[{index}] at {place(row)}" for index, row in enumerate(_points(case)))
     return "; ".join(points) + normal.with_error_bar(case)
-
-
-def _middle_and_edge(X: Floats) -> list[Floats]:
-    """The predictors' medians, and their largest values, where the coefficients matter more."""
-    if len(X) == 0:
-        return [np.ones(X.shape[1])]
-    return list(np.array([np.quantile(column, [0.5, 1], method="lower") for column in X.T]).T)
 
 
 def _example() -> Case[NoisePrior]:

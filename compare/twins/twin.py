@@ -97,7 +97,6 @@ class Data:
         dropped: the incomplete rows left out.
         groups: the labels of the column `group`, by code.
         terms: how the column `x` was made, if it is from a file.
-        at: rows of `x` to predict at, each with its cells in the file, if not any row will do.
     """
 
     columns: Mapping[str, Floats]
@@ -107,7 +106,6 @@ class Data:
     dropped: int = 0
     groups: tuple[str, ...] = ()
     terms: Terms | None = None
-    at: tuple[tuple[Floats, Mapping[str, str | float]], ...] = ()
 
     @property
     def rows(self) -> int:

@@ -1,0 +1,36 @@
+"""A report is passed on, so its words hold no value of the user's file."""
+
+import base64
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["regression", "--formula", "y ~ x + log(z) + g"],
+        ["regression", "--y", "y", "--x", "x", "--x", "z"],
+    ],
+    ids=["formula", "columns"],
+)
+def test_the_page_its_figures_and_its_code_print_no_cell(bayestwin, words):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.uniform(100, 900, (15, 3)).round(4), columns=["y", "x", "z"])
+    table.assign(g=list("abc") * 5).to_csv("data.csv", index=False)
+    result = bayestwin(
+        "compare", *words, "--data", "data.csv", "--report", "page.html", "--alpha", 1e-6
+    )
+    assert result.status == 0, result.err
+
+    page = Path("page.html").read_text(encoding="utf-8")
+    figures = [base64.b64decode(each).decode() for each in re.findall(r'base64,([^"]*)"', page)]
+    labels = [text for figure in figures for text in re.findall(r">([^<]+)</text>", figure)]
+    assert any("y[0]" in label for label in labels)
+    shown = " ".join([re.sub(r'base64,[^"]*', "", page), *labels])
+    numbers = np.array(re.findall(r"\d+\.\d{3,}", shown), float)
+    assert np.abs(numbers[:, None] - table.to_numpy().ravel()).min() > 5e-4
+    assert f"y[0] at x = {round(table.x.mean(), -1):g}," in shown

@@ -52,7 +52,7 @@ def as_draws(source: Any, kind: str = "posterior") -> Draws:
     for holder in (source, statistics, *groups[:1]):
         attributes |= getattr(holder, "attrs", {})
     flags = statistics.get("diverging")
-    divergences = attributes.get("divergences") if flags is None else np.sum(np.asarray(flags) > 0)
+    divergences = attributes.get("divergences") if flags is None else count_flags(flags)
     evidence = statistics.get("log_marginal_likelihood")
     logp = statistics.get("lp", statistics.get("logp"))
     seconds, digits = attributes.get("sampling_time"), attributes.get("significant_digits")
@@ -84,6 +84,12 @@ def carried_data(source: Any) -> Mapping[str, Floats]:
         for name, value in group.data_vars.items()
         if value.dtype.kind in "biuf" and value.size <= limits.MAX_DRAWN_VALUES
     }
+
+
+def count_flags(flags: Any) -> int | None:
+    """How many are set. NaN marks one that is not known, and if none is, there is no count."""
+    values = np.asarray(flags, float)
+    return None if np.isnan(values).all() else int(np.count_nonzero(values > 0))
 
 
 def _groups(source: Any, names: tuple[str, ...]) -> list[Any]:

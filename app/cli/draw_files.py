@@ -22,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
         nargs="+",
         action="extend",
         metavar="FILE",
-        help="one run's files: CmdStan's CSV, coda with its index, ArviZ netCDF, emcee's HDF5, or "
-        "a table with a row for each draw",
+        help="one run's files: CmdStan's CSV, coda with its index, ArviZ netCDF, emcee's HDF5, "
+        "posteriordb's JSON, or a wide or long table",
     )
     group.add_argument(
         "--warmup",

@@ -1,4 +1,9 @@
+import io
+import json
+import zipfile
+
 import numpy as np
+import pandas as pd
 import pytest
 import xarray
 from scipy import signal
@@ -14,6 +19,18 @@ from tests.files.samples import saved, workbook
 
 ROWS = [["chain", "draw", "beta[0]"], [0, 0, 1.5], [0, 1, 2], [1, 0, 3], [1, 1, 4]]
 CLEAN = "".join(",".join(map(str, row)) + "\n" for row in ROWS)
+# As tidybayes' gather_draws(a, A, b[i]) writes it. A value's digits are its scalar, chain and draw.
+LONG = ".variable,.chain,.iteration,.draw,i,.value\n" + "".join(
+    f"{name},{chain},{step},{2 * chain + step - 2},{i},{k}{chain}{step}\n"
+    for k, (name, i) in enumerate([("a", "NA"), ("A", "NA"), ("b", 1), ("b", 2)], 1)
+    for chain in (1, 2)
+    for step in (1, 2)
+)
+WIDE = {
+    "a": [[111, 112], [121, 122]],
+    "A": [[211, 212], [221, 222]],
+    "b": [[[311, 411], [312, 412]], [[321, 421], [322, 422]]],
+}
 
 
 @pytest.mark.parametrize(
@@ -54,6 +71,9 @@ def table_of(folder, header, **options):
         ("sigma.2 x x.1", {"sigma.2": 0, "x": 1, "x.1": 2}),
         ("iteration chain x[1] x[2] lp n_steps", {"x": [2, 3]}),
         ("chain__ iter__ draw__ lp__ x[1] step", {"x": [4], "step": 5}),
+        (".chain .iteration draw chain iter", {"draw": 2, "chain": 3, "iter": 4}),
+        ("chain iteration draw lp", {"draw": 2}),
+        ("chain draw variable value", {"variable": 2, "value": 3}),
         ("chain draw lp", {"lp": 2}),
     ],
 )
@@ -109,7 +129,12 @@ def test_divergences_and_broken_draws_reach_the_verdict(tmp_path, name, no, yes)
         (CLEAN + "1,1,5\n", "line 6.*duplicated in chain '1'.*line 5"),
         (CLEAN + "1,2,5\n", "chain '1' has 3 draws and chain '0' has 2"),
         (CLEAN.replace(",3", ",3x"), "line 4.*not a number"),
-        (CLEAN.replace(",3", ","), "line 4.*missing"),
+        (CLEAN.replace("1,0", "1,"), "line 4.*missing"),
+        ("mu,draw\n0.1,40\n0.2,7\n0.3,912\n", "'draw' is out of order.*Rename"),
+        (LONG + "a,1,3,5,NA,7\n", "chain '1' has 3 draws and chain '2' has 2"),
+        (LONG + "c,1,1,1,NA,7\nc,2,1,3,NA,7\n", "'c' does not have the same draws as 'a'"),
+        (LONG + "a,1,1,1,NA,7\n", "line 18: .iteration 1 is duplicated.*line 2"),
+        (LONG + ",1,1,1,NA,7\n", "line 18: the .variable is missing"),
         (CLEAN + ",2,5\n", "line 6.*chain"),
         ("draw,mu\n0,1\n0,2\n", "line 3: draw 0 is duplicated.*add a column 'chain'"),
         ("1.5,2\n2.5,3\n", "no header.*coda"),
@@ -163,3 +188,92 @@ def test_a_sought_column_of_text_is_named_and_not_passed_over(tmp_path):
     path.write_text("chain,draw,mu,sigma\n0,0,(1.5),2\n0,1,(1.2),3\n")
     with pytest.raises(InputError, match="line 2, column 'mu'"):
         read_draws(path, layout=Layout({"mu": (), "sigma": ()}))
+
+
+def listed(draws):
+    return {name: values.tolist() for name, values in draws.values.items()}
+
+
+def test_a_long_table_gives_the_draws_of_the_wide_one(tmp_path):
+    frame = pd.read_csv(io.StringIO(LONG))
+    shuffled = frame.sample(frac=1, random_state=0).assign(model="m", lp=frame[".draw"] / 7)
+    named = frame[".variable"] + frame["i"].map("[{:.0f}]".format, na_action="ignore").fillna("")
+    ggmcmc = frame[[".iteration", ".chain", ".value"]].set_axis(
+        ["Iteration", "Chain", "value"], axis="columns"
+    )
+    for table in (frame, shuffled, ggmcmc.assign(Parameter=named)):
+        assert listed(read_draws(table)) == WIDE
+        assert listed(read_draws(saved(tmp_path, table.to_csv()))) == WIDE
+    assert listed(read_draws(saved(tmp_path, LONG), layout=Layout({"a": (), "b": (2,)}))) == WIDE
+
+
+def test_posteriordbs_json_plain_and_zipped(tmp_path):
+    chains = [{"a": [111, 112], "b[2]": [411, 412], "b[1]": [311, 312]}]
+    chains.append({name: [value + 10 for value in each] for name, each in chains[0].items()})
+    (tmp_path / "m.json").write_text(json.dumps(chains))
+    with zipfile.ZipFile(tmp_path / "m.json.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.write(tmp_path / "m.json", "m.json")
+    for name in ("m.json", "m.json.zip"):
+        assert listed(read_draws(tmp_path / name)) == {"a": WIDE["a"], "b": WIDE["b"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[{"a": [1, 2]}, {"a": [1', "not readable JSON.*line 1"),
+        ('[{"a": [1, 2]}, {"a": [1]}]', "'a' is not an equally long list"),
+        ('[{"a": [1, 2]}, {"a": [1, 2], "b": [1, 2]}]', "'b' is not"),
+        ('[{"a": [1, 2], "b": [1]}]', "'b' is not"),
+        ('[{"a": 1}, {"a": 2}]', "'a' is not"),
+        ('{"a": [[1, 2], [3, 4]]}', "'a' is not"),
+        ("[1, 2]", "must hold a list of chains"),
+    ],
+)
+def test_other_json_is_refused(tmp_path, text, message):
+    (tmp_path / "m.json").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_draws(tmp_path / "m.json")
+
+
+@pytest.mark.parametrize("name", ["draw", "step", "iter", "chain", "walker", "diverging"])
+def test_a_stan_variable_may_have_any_name(tmp_path, name):
+    text = f"# method = sample\nlp__,divergent__,mu,{name}\n-1,0,0.5,3\n-1,0,0.7,1\n-1,0,0.6,2\n"
+    draws = read_draws(saved(tmp_path, text))
+    assert (listed(draws), draws.divergences) == ({"mu": [[0.5, 0.7, 0.6]], name: [[3, 1, 2]]}, 0)
+
+
+def test_a_column_of_fractions_counts_no_draws(tmp_path):
+    text, values = "mu,step\n1,0.7\n2,0.1\n", {"mu": [[1, 2]], "step": [[0.7, 0.1]]}
+    assert listed(read_draws(saved(tmp_path, text))) == values
+    assert listed(read_draws(pd.read_csv(io.StringIO(text)))) == values
+
+
+@pytest.mark.parametrize("gap", ["NA", ""])
+def test_a_missing_cell_is_refused_only_where_it_would_be_judged(tmp_path, gap):
+    path = saved(tmp_path, f"chain,mu,extra,unused\n0,1.5,{gap},{gap}\n0,2.5,7,{gap}\n")
+    for layout in (None, Layout({"mu": ()})):
+        draws = read_draws(path, layout=layout)
+        np.testing.assert_equal(draws.values, {"mu": [[1.5, 2.5]], "extra": [[np.nan, 7]]})
+        assert "'extra'" in draws.notes[0]
+        assert "line 2" in draws.notes[0]
+    with pytest.raises(InputError, match=r"line 2, column 'extra'.*missing"):
+        read_draws(path, layout=Layout({"extra": ()}))
+
+
+@pytest.mark.parametrize(("flags", "count"), [([0, np.nan, 1], 1), ([np.nan] * 3, None)])
+def test_a_divergence_that_is_not_known_is_not_counted(tmp_path, flags, count):
+    frame = pd.DataFrame({"mu": [1, 2, 3], "diverging": flags})
+    groups = {"posterior": {"mu": [[1, 2, 3]]}, "sample_stats": {"diverging": [flags]}}
+    for source in (frame, frame.astype({"diverging": "boolean"}), groups):
+        assert read_draws(source).divergences == count
+    for gap in ("", "NA", "NaN"):
+        assert read_draws(saved(tmp_path, frame.to_csv(na_rep=gap))).divergences == count
+
+
+def test_an_ensemble_may_have_hundreds_of_walkers(tmp_path):
+    values = np.arange(1200.0).reshape(300, 4)
+    frame = pd.DataFrame({"walker": np.repeat(range(300), 4), "mu": values.ravel()})
+    write_draws(tmp_path / "run.nc", Draws({"mu": values}, walkers=True))
+    for source in (frame, saved(tmp_path, frame.to_csv()), tmp_path / "run.nc"):
+        draws = read_draws(source, warmup=0)
+        assert (listed(draws), draws.walkers) == ({"mu": values.tolist()}, True)

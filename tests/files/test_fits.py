@@ -151,7 +151,7 @@ def test_a_data_frame(frame, change, chains):
     [
         (lambda frame: frame[:-1], "equally long"),
         (lambda frame: frame.assign(a="x"), "'a' does not hold numbers"),
-        (lambda frame: frame.assign(chain=np.nan), "'chain' has missing values"),
+        (lambda frame: frame.assign(chain=np.nan), "row 0.*the chain is missing"),
         (lambda frame: frame.assign(draw=0), "row 1 of the DataFrame.*duplicated"),
     ],
 )

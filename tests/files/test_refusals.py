@@ -62,7 +62,6 @@ def test_a_bad_cell(tmp_path, cell, cause):
         ("2019\n170,5\n", None, "line 1.*--y 2019"),
         ("Heights\n2019\n170\n172\n", None, "line 2.*--y 2019.*by the line above"),
         ("2019,2020\n170,172\n168,175\n", "column 2", "line 1.*--y 2019"),
-        ("Heights\n2019,2020\n170,172\n168,175\n", "column 2", "line 2.*--y 2019"),
         ("500\n1.2\n0.8\n1.1\n1.4\n", None, "line 1.*--y 500"),
         ("0\npear\nfig\n", None, "line 1.*pandas"),
         ("0,1\n1.5,2.5\n", "column 2", "line 1.*pandas"),

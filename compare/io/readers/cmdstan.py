@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayestwin.compare.io.readers import tabular
 from bayestwin.compare.io.readers.naming import Sought
 from bayestwin.compare.io.readers.run import SavedRun
-from bayestwin.compare.io.readers.table_file import rows_of
+from bayestwin.compare.io.readers.table_file import FileCells
 from bayestwin.compare.io.tables.delimited import Text
 from bayestwin.compare.io.tables.source import TableFile
 from bayestwin.errors import InputError
@@ -28,9 +29,10 @@ def read(table: TableFile, text: Text, sought: Sought) -> SavedRun:
             f"{table.name} is the output of {_NOT_DRAWS[method]} (method = {method}), and holds no "
             "draws. Run CmdStan with method=sample."
         )
-    rows, column = rows_of(table, sought)
-    count = len(column.lines)
-    skipped = int(np.sum(column.lines < end_of_warmup))
+    roles = tabular.Roles.of(table.name, table.columns, sought, is_stan=True)
+    cells = FileCells(table, roles)
+    count = len(cells.lines)
+    skipped = int(np.sum(cells.lines < end_of_warmup))
     if method == "sample" and (planned := _planned(settings)):
         skipped = skipped or planned[0]
         if count != skipped + planned[1]:
@@ -43,7 +45,7 @@ def read(table: TableFile, text: Text, sought: Sought) -> SavedRun:
     if method in ("variational", "pathfinder", "laplace"):
         skipped = int(method == "variational")  # its first row is the approximation's mean
         notes = (f"The draws are from an approximation (CmdStan's method {method}).",)
-    run = rows.run()
+    run = tabular.read(table.name, roles, cells, sought)
     if count <= skipped:
         raise InputError(f"{table.name} has no draws after its warm-up.")
     return replace(
@@ -52,7 +54,7 @@ def read(table: TableFile, text: Text, sought: Sought) -> SavedRun:
         diverged=None if run.diverged is None else run.diverged[:, skipped:],
         from_one=True,
         model=settings.get("model"),
-        notes=notes,
+        notes=(*notes, *cells.notes),
     )
 
 

@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from bayestwin import limits
-from bayestwin.compare.io.readers import cmdstan, coda, ensemble, fits, netcdf, table_file
+from bayestwin.compare.io.readers import (
+    cmdstan,
+    coda,
+    ensemble,
+    fits,
+    netcdf,
+    posteriordb,
+    table_file,
+)
 from bayestwin.compare.io.readers.naming import Sought
 from bayestwin.compare.io.readers.run import SavedRun, joined, warmup_note
 from bayestwin.compare.io.readers.tabular import CHAIN, STEP
@@ -34,8 +42,8 @@ def read_draws(
 
     Args:
         sources: paths of CmdStan's CSV files, of coda files with their index, of ArviZ's netCDF or
-            emcee's HDF5, or of tables with a row for each draw, as CmdStanPy, R's posterior and
-            Turing write. Anything that `check` takes as draws will do too.
+            emcee's HDF5, of posteriordb's JSON, or of tables such as CmdStanPy, R's posterior,
+            tidybayes and Turing write. Anything that `check` takes as draws will do too.
         warmup: leave out this many draws at the start of each chain. Warm-up that CmdStan saved is
             always left out. The default for emcee, which marks none, is half of the run.
         layout, names: `exact.layout` and the `names` that `check` will get, if they are known.
@@ -99,6 +107,8 @@ def _opened(source: Any, sought: Sought, reading: dict[str, Any]) -> TableFile |
         return fits.saved_run(source, sought) or as_draws(source)
     if netcdf.is_netcdf(path := Path(source)):
         return ensemble.read_file(path, sought) or netcdf.read_netcdf(path)
+    if path.name.lower().endswith(posteriordb.SUFFIXES):
+        return posteriordb.read(path)
     wanted = [*CHAIN, *STEP, *sought.stems.values()]
     return read_table(source, wanted=wanted, comments_if=cmdstan.SIGNATURE, **reading)
 

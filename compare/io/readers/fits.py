@@ -1,16 +1,19 @@
 """Draws in memory: a DataFrame, or a fit of NumPyro, emcee, CmdStanPy or stanli, not imported."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from bayestwin.compare.io.readers import ensemble
+from bayestwin.arrays import Floats
+from bayestwin.compare.io.readers import ensemble, tabular
 from bayestwin.compare.io.readers.naming import Sought
 from bayestwin.compare.io.readers.run import SavedRun
-from bayestwin.compare.io.readers.tabular import CHAIN, STEP, Roles, Rows
+from bayestwin.compare.io.readers.tabular import CHAIN, STEP, Labels, Roles
 from bayestwin.compare.io.tables.cells import fold, quoted
 from bayestwin.errors import InputError
-from bayestwin.layout import Layout
+from bayestwin.layout import Layout, label_text
 from bayestwin.names import NameMap
 
 
@@ -49,30 +52,35 @@ def _of_frame(frame: Any, sought: Sought) -> SavedRun:
         frame = frame.reset_index([name for name in levels if name not in frame.columns])
     frame = frame.set_axis([str(name) for name in frame.columns], axis="columns")
     roles = Roles.of("the DataFrame", list(frame.columns), sought)
-    columns = {}
-    for name in roles.others:
-        column = frame[name].infer_objects()
-        if column.dtype.kind in "biuf":
-            kind = np.float32 if column.dtype == np.float32 else float
-            columns[name] = column.to_numpy(kind, na_value=np.nan)
-        elif sought.covers(name):
-            raise InputError(f"The DataFrame's column {quoted(name)} does not hold numbers.")
-    for name in filter(None, (roles.chain, roles.step)):
-        if frame[name].isna().any():
-            raise InputError(f"The DataFrame's column {quoted(name)} has missing values.")
-    if roles.step and frame[roles.step].dtype.kind not in "iuf":
-        raise InputError(f"The DataFrame's column {quoted(roles.step)} does not hold numbers.")
-    chains, labels = frame[roles.chain].factorize(sort=True) if roles.chain else (None, ())
-    return Rows(
-        "the DataFrame",
-        roles,
-        columns,
-        chains,
-        [str(label) for label in labels],
-        frame[roles.step].to_numpy(float) if roles.step else None,
-        frame[roles.divergence].to_numpy(float) if roles.divergence else None,
-        lambda row: f"row {row} of the DataFrame",
-    ).run()
+    return tabular.read("the DataFrame", roles, _FrameCells(frame), sought)
+
+
+@dataclass(frozen=True, eq=False)
+class _FrameCells:
+    """See `tabular.Cells`."""
+
+    frame: Any
+
+    def numbers(self, names: Sequence[str], needed: Callable[[str], bool]) -> dict[str, Floats]:
+        found = {}
+        for name in names:
+            column = self.frame[name].infer_objects()
+            if column.dtype.kind in "biuf":
+                kind = np.float32 if column.dtype == np.float32 else float
+                found[name] = column.to_numpy(kind, na_value=np.nan)
+            elif needed(name):
+                raise InputError(f"The DataFrame's column {quoted(name)} does not hold numbers.")
+        return found
+
+    def labels(self, name: str) -> Labels:
+        codes, labels = self.frame[name].factorize(sort=True)
+        return codes, [label_text(label) for label in labels]
+
+    def flags(self, name: str) -> Floats:
+        return np.asarray(self.frame[name].to_numpy(float, na_value=np.nan))
+
+    def place(self, row: int) -> str:
+        return f"row {row} of the DataFrame"
 
 
 def _of_numpyro(mcmc: Any) -> SavedRun:
@@ -84,7 +92,7 @@ def _of_numpyro(mcmc: Any) -> SavedRun:
     return SavedRun(
         "NumPyro's run",
         {name: np.asarray(values) for name, values in named.items()},
-        None if diverged is None else np.asarray(diverged),
+        None if diverged is None else np.asarray(diverged, float),
         walkers=bool(getattr(mcmc.sampler, "is_ensemble_kernel", False)),
         warm=True,
     )
@@ -96,12 +104,12 @@ def _of_cmdstanpy(fit: Any, sought: Sought) -> SavedRun:
             f"A {type(fit).__name__} is not the result of CmdStanPy's sample method. To judge an "
             "approximation's draws, give its CSV file to read_draws."
         )
-    roles = Roles.of("CmdStanPy's fit", list(fit.column_names), sought)
+    roles = Roles.of("CmdStanPy's fit", list(fit.column_names), sought, is_stan=True)
     columns = dict(zip(fit.column_names, fit.draws(inc_warmup=False).T, strict=True))
     return SavedRun(
         "CmdStanPy's fit",
         {name: columns[name] for name in roles.others},
-        columns[roles.divergence] != 0 if roles.divergence else None,
+        columns[roles.divergence] if roles.divergence else None,
         from_one=True,
     )
 

@@ -55,7 +55,6 @@ def _require_usable(group: Any) -> None:
     """Check the sizes that the file declares, before any array is loaded."""
     if not group.children and not {"chain", "draw"} <= set(group.sizes):
         raise InputError("There is no posterior with chain and draw dimensions.")
-    limits.require_at_most(group.sizes.get("chain", 0), limits.MAX_CHAINS, "chains")
     limits.require_at_most(group.sizes.get("draw", 0), limits.MAX_DRAWS, "draws in a chain")
     size = sum(variable.size for variable in group.data_vars.values())
     limits.require_at_most(size, limits.MAX_DRAWN_VALUES, "drawn values")

@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bayestwin import limits
 from bayestwin.arrays import Floats
 from bayestwin.compare.io.readers import naming
 from bayestwin.compare.io.tables.cells import listed
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError, Remedy
+from bayestwin.sources import count_flags
 
 _MOST_INTERLEAVED = 1024
 
@@ -23,7 +22,7 @@ class SavedRun:
     Attributes:
         source: what a message calls it.
         columns: arrays shaped `(chain, draw, ...)`.
-        diverged: a flag for each (chain, draw).
+        diverged: 1 or 0 for each (chain, draw), or NaN where that is not known.
         from_one: the tool is known to count an array's entries from 1.
         walkers: the chains are the walkers of one ensemble.
         warm: the warm-up is known to be gone, which matters only for walkers.
@@ -32,7 +31,7 @@ class SavedRun:
 
     source: str
     columns: Mapping[str, Floats]
-    diverged: NDArray[np.bool_] | None = None
+    diverged: Floats | None = None
     from_one: bool = False
     walkers: bool = False
     warm: bool = False
@@ -55,7 +54,7 @@ class SavedRun:
             notes += (warmup_note(warmup, length),)
         kept = {name: column[:, warmup:] for name, column in self.columns.items()}
         values, remarks = naming.variables(kept, sought, from_one=self.from_one)
-        divergences = None if self.diverged is None else int(self.diverged[:, warmup:].sum())
+        divergences = None if self.diverged is None else count_flags(self.diverged[:, warmup:])
         return Draws(values, divergences, notes=notes + remarks, walkers=self.walkers)
 
 
@@ -74,8 +73,6 @@ def joined(runs: Sequence[Draws], sources: Sequence[str]) -> Draws:
         _require_alike(first, run, f"{sources[0]} and {source}")
     if len(runs) == 1:
         return first
-    chains = sum(len(next(iter(run.values.values()))) for run in runs)
-    limits.require_at_most(chains, limits.MAX_CHAINS, "chains")
     counts = [run.divergences for run in runs if run.divergences is not None]
     evidences = [run.log_evidence for run in runs if run.log_evidence is not None]
     return replace(

@@ -1,22 +1,27 @@
-"""A table with a row for each draw: which columns say what, and how the rows make chains."""
+"""A table of draws: which columns say what, and how the rows make chains.
 
-from collections.abc import Callable, Mapping, Sequence
+A wide table has a row for each draw. A long one, as from tidybayes or ggmcmc, has a row for each
+value, and a column that says which variable it is of.
+"""
+
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bayestwin import limits
-from bayestwin.arrays import Floats
+from bayestwin.arrays import Floats, Indices
 from bayestwin.compare.io.readers.naming import Sought
 from bayestwin.compare.io.readers.run import SavedRun
 from bayestwin.compare.io.tables.cells import fold, quoted
 from bayestwin.errors import InputError
 
-CHAIN = ("chain", ".chain", "chain__", "walker")
-STEP = ("draw", ".iteration", "iter__", "iteration", "iter", ".draw", "draw__", "step")
+CHAIN = ("chain__", ".chain", "chain", "walker")
+STEP = (".iteration", "iter__", ".draw", "draw__", "draw", "iteration", "iter", "step")
 _DIVERGENCE = ("divergent__", "diverging", "numerical_error")
+_LONG = ((".variable", ".value"), ("parameter", "value"), ("variable", "value"))
 _FROM_ONE = {".chain", ".iteration", ".draw", "chain__", "lp__"}
 _TURING = {
     *("lp", "logprior", "loglikelihood", "logjoint", "log_density", "n_steps", "is_accept"),
@@ -24,99 +29,204 @@ _TURING = {
     *("max_hamiltonian_energy_error", "step_size", "nom_step_size"),
 }
 
+type Labels = tuple[Indices, Sequence[str]]  # each row's code from 0, or -1 if missing; their texts
+
+
+class Cells(Protocol):
+    """A table's contents, in a file or in a DataFrame."""
+
+    def numbers(self, names: Sequence[str], needed: Callable[[str], bool]) -> dict[str, Floats]:
+        """Those that hold numbers, with NaN for a missing one. A `needed` one must hold numbers."""
+
+    def labels(self, name: str) -> Labels: ...
+
+    def flags(self, name: str) -> Floats:
+        """0 and 1, or NaN where that is not known."""
+
+    def place(self, row: int) -> str:
+        """Where a row is, in the user's terms."""
+
 
 @dataclass(frozen=True)
 class Roles:
-    """The names of the columns. Any of the first three may be absent."""
+    """The names of the columns.
+
+    Attributes:
+        steps: those whose names say that they count the draws, the likeliest first.
+        long: in a long table, the column of the variables' names and that of their values.
+    """
 
     chain: str | None
-    step: str | None
+    steps: tuple[str, ...]
     divergence: str | None
+    long: tuple[str, ...]
     others: tuple[str, ...]
     from_one: bool
 
     @classmethod
-    def of(cls, source: str, header: Sequence[str], sought: Sought) -> "Roles":
+    def of(
+        cls, source: str, header: Sequence[str], sought: Sought, *, is_stan: bool = False
+    ) -> "Roles":
         if len(set(header)) < len(header):
             twice = next(name for name in header if header.count(name) > 1)
             raise InputError(f"{source}: the column {quoted(twice)} is duplicated.")
         free = {fold(name): name for name in header if not sought.covers(name)}
         if ".log_weight" in free:
             raise InputError(f"{source} has weighted draws. Resample them, with resample_draws().")
-        chain, step, divergence = (
-            next((free[word] for word in words if word in free), None)
-            for words in (CHAIN, STEP, _DIVERGENCE)
-        )
+        # Stan and R mark their own columns, and so leave a model free to have a variable `draw`.
+        if is_stan or free.keys() & {"chain__", ".chain"}:
+            marked = r"\..*|.*__|unnamed: .*"
+            free = {word: name for word, name in free.items() if re.fullmatch(marked, word)}
         is_turing = {"iteration", "chain"} <= free.keys() and bool(_TURING & free.keys())
-        # Once another column counts the draws, "step" may well be a variable.
-        own = {*CHAIN, *STEP[:-1], *_DIVERGENCE, *(_TURING if is_turing else ())}
-        left_out = {name for word, name in free.items() if word in own or word.endswith("__")}
-        left_out |= {name for word, name in free.items() if word.startswith("unnamed: ")}
-        others = tuple(name for name in header if name not in left_out and name != step)
-        return cls(chain, step, divergence, others, is_turing or bool(_FROM_ONE & free.keys()))
+        chain, steps, divergence = (
+            tuple(free[word] for word in words if word in free)
+            for words in (CHAIN, ["iteration"] if is_turing else STEP, _DIVERGENCE)
+        )
+        pairs = (tuple(map(free.get, pair)) for pair in _LONG if free.keys() >= set(pair))
+        long = tuple(map(str, next(pairs, ())))
+        own = {*chain[:1], *steps, *divergence, *long}
+        for word, name in free.items():
+            if (
+                word.endswith("__")
+                or word.startswith("unnamed: ")
+                or (is_turing and word in _TURING)
+            ):
+                own.add(name)
+        return cls(
+            chain[0] if chain else None,
+            steps,
+            divergence[0] if divergence else None,
+            long,
+            tuple(name for name in header if name not in own),
+            is_turing or bool(_FROM_ONE & free.keys()),
+        )
+
+
+def read(source: str, roles: Roles, cells: Cells, sought: Sought) -> SavedRun:
+    """The table's rows, arranged as chains."""
+    counters = cells.numbers(roles.steps, lambda name: True)
+    # What is not a whole number counts nothing, and is a variable, whatever its name.
+    steps = [name for name, values in counters.items() if not np.any(values % 1 > 0)]
+    drawn = {name: counters[name] for name in counters if name not in steps}
+    if "step" in map(fold, steps[1:]):  # once another column counts, this may well be a variable
+        drawn[steps[-1]] = counters[steps[-1]]
+    is_long = bool(roles.long) and not cells.numbers(roles.long[:1], lambda name: False)
+    if is_long:
+        drawn = cells.numbers(roles.long[1:], lambda name: True)
+    else:
+        drawn = cells.numbers((*roles.others, *roles.long), sought.covers) | drawn
+    if not drawn:
+        raise InputError(f"{source} has no column of draws.")
+    count = len(next(iter(drawn.values())))
+    if not count:
+        raise InputError(f"{source} has a header but no draws.")
+    limits.require_at_most(count * len(drawn), limits.MAX_DRAWN_VALUES, "drawn values")
+
+    chains = cells.labels(roles.chain) if roles.chain else (np.zeros(count, int), [""])
+    step = steps[0] if steps else None
+    index = _Index(
+        source, cells, chains, step, counters[step] if step else np.arange(count, dtype=float)
+    )
+    for name, missing in ((roles.chain, chains[0] < 0), (step, ~np.isfinite(index.steps))):
+        if missing.any():
+            raise InputError(f"{cells.place(int(missing.argmax()))}: the {name} is missing.")
+    if is_long:
+        (values,) = drawn.values()
+        orders = index.of_each(_rows_by_scalar(roles, cells, index))
+        columns, order = {n: values[at] for n, at in orders.items()}, next(iter(orders.values()))
+    else:
+        order = index.arranged(np.arange(count))
+        in_order = np.array_equal(order.ravel(), np.arange(count))  # which saves a copy
+        columns = {n: v.reshape(order.shape) if in_order else v[order] for n, v in drawn.items()}
+    return SavedRun(
+        source,
+        columns,
+        cells.flags(roles.divergence)[order] if roles.divergence else None,
+        from_one=roles.from_one,
+        walkers=fold(roles.chain or "") == "walker",
+    )
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
-    """A table's contents.
-
-    Attributes:
-        chains: each row's chain as a code from 0, and `labels` says what the table calls it.
-        place: where a row is, in the user's terms.
-    """
+class _Index:
+    """Each row's chain, and its count in the column `step`, or else its own place."""
 
     source: str
-    roles: Roles
-    columns: Mapping[str, Floats]
-    chains: NDArray[Any] | None
-    labels: Sequence[str]
-    steps: NDArray[Any] | None
-    diverged: Floats | None
-    place: Callable[[int], str]
+    cells: Cells
+    chains: Labels
+    step: str | None
+    steps: Floats
 
-    def run(self) -> SavedRun:
-        if not self.columns:
-            raise InputError(f"{self.source} has no column of draws.")
-        count = len(next(iter(self.columns.values())))
-        if not count:
-            raise InputError(f"{self.source} has a header but no draws.")
-        limits.require_at_most(count * len(self.columns), limits.MAX_DRAWN_VALUES, "drawn values")
-        order = self._arrangement(count)
-        in_order = np.array_equal(order.ravel(), np.arange(count))
-        columns = {
-            name: column.reshape(order.shape) if in_order else column[order]
-            for name, column in self.columns.items()
-        }
-        return SavedRun(
-            self.source,
-            columns,
-            None if self.diverged is None else self.diverged[order] != 0,
-            from_one=self.roles.from_one,
-            walkers=fold(self.roles.chain or "") == "walker",
-        )
-
-    def _arrangement(self, count: int) -> NDArray[np.intp]:
-        """The row of each (chain, draw)."""
-        chains = np.zeros(count, int) if self.chains is None else self.chains.astype(int)
-        steps = np.arange(count) if self.steps is None else self.steps
-        limits.require_at_most(len(self.labels), limits.MAX_CHAINS, "chains")
-        order = np.lexsort((steps, chains))
-        repeated = (np.diff(chains[order]) == 0) & (np.diff(steps[order]) == 0)
+    def arranged(self, rows: Indices) -> Indices:
+        """The same rows, shaped `(chain, draw)`."""
+        (codes, labels), place = self.chains, self.cells.place
+        order = rows[np.lexsort((self.steps[rows], codes[rows]))]
+        repeated = (np.diff(codes[order]) == 0) & (np.diff(self.steps[order]) == 0)
         if repeated.any():
             first, second = map(int, order[np.argmax(repeated) :][:2])
-            where = f" in chain {quoted(self.labels[chains[first]])}" if self.labels else ""
-            advice = "" if self.labels else " If there are several chains, add a column 'chain'."
+            chain = labels[codes[first]]
+            where = f" in chain {quoted(chain)}" if chain else ""
+            advice = "" if chain else " If there are several chains, add a column 'chain'."
             raise InputError(
-                f"{self.place(second)}: {self.roles.step} {steps[first]:.15g} is duplicated"
-                f"{where}: it is also at {self.place(first)}.{advice}"
+                f"{place(second)}: {self.step} {self.steps[first]:.15g} is duplicated{where}: it "
+                f"is also at {place(first)}.{advice}"
             )
-        lengths = np.bincount(chains)
+        lengths = np.bincount(codes[rows], minlength=len(labels))
         short, long = int(lengths.argmin()), int(lengths.argmax())
-        if short != long:
+        if lengths[short] != lengths[long]:
             raise InputError(
-                f"{self.source}: chains must be equally long, but chain "
-                f"{quoted(self.labels[long])} has {lengths[long]:,} draws and chain "
-                f"{quoted(self.labels[short])} has {lengths[short]:,}. Was the file cut short?"
+                f"{self.source}: chains must be equally long, but chain {quoted(labels[long])} has "
+                f"{lengths[long]:,} draws and chain {quoted(labels[short])} has "
+                f"{lengths[short]:,}. Was the file cut short?"
             )
         limits.require_at_most(int(lengths[long]), limits.MAX_DRAWS, "draws in a chain")
-        return order.reshape(len(lengths), -1)
+        order = order.reshape(len(lengths), -1)
+        # Sorted by a variable, correct draws would seem to drift.
+        strides = np.diff(self.steps[order])
+        if np.any(np.diff(order) < 0) and np.any(strides != strides[:, :1]):
+            raise InputError(
+                f"{self.source}: the column {quoted(str(self.step))} is out of order and unevenly "
+                "spaced, so it may not count the draws. Rename it if it is a variable, or else "
+                "sort the rows by it."
+            )
+        return order
+
+    def of_each(self, rows: dict[str, Indices]) -> dict[str, Indices]:
+        """`arranged` for each scalar of a long table, which must all have the same draws."""
+        orders = {name: self.arranged(own) for name, own in rows.items()}
+        (first, order), *others = orders.items()
+        for name, other in others:
+            if other.shape != order.shape or (
+                self.step and np.any(self.steps[other] != self.steps[order])
+            ):
+                raise InputError(
+                    f"{self.source}: {quoted(name)} does not have the same draws as "
+                    f"{quoted(first)}. Was the file cut short?"
+                )
+        return orders
+
+
+def _rows_by_scalar(roles: Roles, cells: Cells, index: _Index) -> dict[str, Indices]:
+    """tidybayes gives `b[2]` the name `b`, and its index a column that scalars leave empty."""
+    codes, names = cells.labels(roles.long[0])
+    if (codes < 0).any():
+        raise InputError(f"{cells.place(int(codes.argmin()))}: the {roles.long[0]} is missing.")
+    others = [cells.labels(name) for name in roles.others]
+    found = {}
+    for rows in _groups([codes]):
+        name = names[codes[rows[0]]]
+        # An index varies within one draw, which a note or a statistic of the sampler does not.
+        chains, steps = index.chains[0][rows], index.steps[rows]
+        one_draw = rows[(chains == chains[0]) & (steps == steps[0])]
+        axes = [axis for axis in others if np.ptp(axis[0][one_draw]) > 0]
+        for entry in _groups([own[rows] for own, _ in axes]) if axes else [np.arange(len(rows))]:
+            at = ",".join(labels[own[rows[entry[0]]]] for own, labels in axes)
+            found[f"{name}[{at}]" if axes else name] = rows[entry]
+    return found
+
+
+def _groups(keys: Sequence[Indices]) -> list[Indices]:
+    """The places that have each combination of the keys, in their own order."""
+    order = np.lexsort(keys[::-1])
+    changes = np.diff([key[order] for key in keys]).any(axis=0)
+    return np.split(order, np.flatnonzero(changes) + 1)

@@ -26,8 +26,8 @@ from bayestwin.compare.io.tables.header import (
 )
 from bayestwin.compare.io.tables.workbook import Workbook
 from bayestwin.errors import InputError, Remedy
+from bayestwin.limits import MAX_UNPACKED_BYTES
 
-_MAX_PIPED_BYTES = 2**30
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _MARKS = {None: None, ".": ".", "point": ".", ",": ",", "comma": ","}
 
@@ -175,15 +175,15 @@ def _opener(source: str | os.PathLike[str], name: str) -> Callable[[], BinaryIO]
     """A way to read the source more than once. What comes down a pipe has to be kept."""
     path = Path(source)
     if source == "-":
-        content = sys.stdin.buffer.read(_MAX_PIPED_BYTES + 1)
+        content = sys.stdin.buffer.read(MAX_UNPACKED_BYTES + 1)
     elif path.is_file():
         return lambda: path.open("rb")
     elif path.is_dir():
         raise InputError(f"{name} is a folder, not a file.")
     else:
         with path.open("rb") as stream:
-            content = stream.read(_MAX_PIPED_BYTES + 1)
-    if len(content) > _MAX_PIPED_BYTES:
+            content = stream.read(MAX_UNPACKED_BYTES + 1)
+    if len(content) > MAX_UNPACKED_BYTES:
         raise InputError(f"{name} is past the limit of 1 GiB for a pipe. Give a file instead.")
     return lambda: io.BytesIO(content)
 

@@ -19,7 +19,7 @@ FIRST_WORKER_SECONDS = 30
 
 @contextmanager
 def runners(
-    recipe: tuple[bytes, float, Path], address: str, most: int | None
+    recipe: tuple[bytes, float, Path, list[str]], address: str, most: int | None
 ) -> Iterator[list[RunJob[Any, Any]]]:
     """A `Worker(*recipe)` for each thread that the cluster has now, or `most` of them."""
     with _connect(address) as client:

@@ -3,7 +3,6 @@
 A file of an older version is continued under a second header, so each line's version is known.
 """
 
-import fcntl
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -107,10 +106,7 @@ def opened[Settings, Job, Result](
     with file:
         journal = Journal(file, form, settings)
         with _errors(path):
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(f"Another {form.name} is writing to {path}.") from None
+            _lock(file, form.name)
             if file.seek(0, os.SEEK_END):
                 journal._resume(file, any_seed)
             else:
@@ -127,6 +123,17 @@ def record[Record](kind: type[Record], values: Any) -> Record:
 def require(condition: bool) -> None:
     if not condition:
         raise ValueError
+
+
+def _lock(file: FileIO, command: str) -> None:
+    try:
+        import fcntl
+    except ImportError:  # on Windows, a second writer shows only as damage when the file is read
+        return
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise InputError(f"Another {command} is writing to {file.name}.") from None
 
 
 def _is_torn(line: bytes, form: JournalFormat[Any, Any, Any]) -> bool:

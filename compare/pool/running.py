@@ -1,6 +1,7 @@
 """The pool's one entry point: jobs spread over workers, with few compilations."""
 
 import os
+import pickle
 import sys
 import threading
 from collections import Counter, deque
@@ -15,6 +16,7 @@ from typing import Any
 import cloudpickle
 
 from bayestwin.compare.pool import cluster
+from bayestwin.compare.pool.forks import cores
 from bayestwin.compare.pool.worker import Failure, RunJob, Task, Worker
 from bayestwin.errors import InputError, Remedy
 
@@ -52,13 +54,14 @@ def run[Job, Result](
     if os.name != "posix":
         advice = "On Windows, use WSL, or give ", Remedy("workers", 0), "."
         raise InputError("Worker processes need Linux or macOS. ", *advice)
-    recipe = _pickled(task), timeout, Path.cwd()
+    # A cluster's workers were started elsewhere, and do not know of the modules beside the script.
+    recipe = _pickled(task), timeout, Path.cwd(), [str(Path(sys.path[0]).absolute())]
     runners: list[RunJob[Any, Any]]
     with ExitStack() as stack:
         if scheduler:
             runners = stack.enter_context(cluster.runners(recipe, scheduler, workers))
         else:
-            count = workers or min(os.cpu_count() or 1, MOST_WORKERS_UNASKED)
+            count = workers or min(cores(), MOST_WORKERS_UNASKED)
             runners = [stack.enter_context(closing(Worker(*recipe))).run for _ in range(count)]
         spread(jobs, runners, keep, group)
 
@@ -81,6 +84,9 @@ def _pickled(task: object) -> bytes:
         cloudpickle.register_pickle_by_value(module)
     try:
         return bytes(cloudpickle.dumps(task))
+    except (pickle.PicklingError, TypeError) as error:
+        advice = "With ", Remedy("workers", 0), " it runs in this process."
+        raise InputError(f"The work cannot be sent to a worker: {error}. ", *advice) from error
     finally:
         for module in scripts:
             cloudpickle.unregister_pickle_by_value(module)

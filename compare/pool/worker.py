@@ -6,14 +6,14 @@ import signal
 import sys
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
-from subprocess import DEVNULL, PIPE, Popen
+from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 from typing import Any, Protocol
 
 import cloudpickle
@@ -28,6 +28,7 @@ CRASHED, TIMED_OUT = "crashed", "timed out"
 TIMED_STAGE = "sampling"
 TICK = 0.1
 OTHER_STAGES_SECONDS = 900.0
+EXIT_SECONDS = 10.0
 _LIBRARIES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in _LIBRARIES} | {
     "VECLIB_MAXIMUM_THREADS": "1",
@@ -71,15 +72,21 @@ type RunJob[Job, Result] = Callable[[Job, Cancelled], Result | Failure]
 
 
 class Worker:
-    """Its process starts with the first job, again after a death, and ends with this object."""
+    """Its process starts with the first job, again after a death, and ends with this object.
 
-    def __init__(self, pickled_task: bytes, timeout: float, folder: Path) -> None:
-        self._task, self._timeout, self._folder = pickled_task, timeout, folder
+    It works in `folder`. It imports as the process that starts it does, and then from `extra_path`.
+    """
+
+    def __init__(
+        self, pickled_task: bytes, timeout: float, folder: Path, extra_path: Sequence[str] = ()
+    ) -> None:
+        self._task, self._timeout = pickled_task, timeout
+        self._folder, self._extra_path = folder, extra_path
         self._process: _Process | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Dask may move or spill it, and a copy starts a process of its own."""
-        return Worker, (self._task, self._timeout, self._folder)
+        return Worker, (self._task, self._timeout, self._folder, self._extra_path)
 
     def run(self, job: Any, cancelled: Cancelled = lambda: False) -> Any:
         """The task's result, or a Failure."""
@@ -96,7 +103,7 @@ class Worker:
     def _follow(self, job: Any, cancelled: Cancelled) -> Any:
         process, stage = self._process, "starting"
         if is_new := process is None or process.child.poll() is not None:
-            process = self._process = _Process(self._folder)
+            process = self._process = _Process(self._folder, [*sys.path, *self._extra_path])
         assert process is not None
         try:
             if is_new:
@@ -122,7 +129,7 @@ class Worker:
 
 
 class _Process:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, path: Sequence[str]) -> None:
         guard = Popen([sys.executable, "-I", "-S", "-c", _GUARD], stdin=PIPE, process_group=0)
         self.connection, theirs = Pipe()
         with theirs:
@@ -133,7 +140,7 @@ class _Process:
                 pass_fds=[theirs.fileno()],
                 process_group=guard.pid,
                 cwd=folder if folder.is_dir() else None,  # a cluster may not share our disk
-                env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(path)},
             )
         self.end = weakref.finalize(self, _end, guard, self.child)
 
@@ -149,6 +156,8 @@ class _Process:
         return pickle.loads(self.connection.recv_bytes())
 
     def cause_of_death(self) -> str:
+        with suppress(TimeoutExpired):  # its pipe closes a moment before it has its own status
+            self.child.wait(EXIT_SECONDS)
         self.end()
         if (status := self.child.returncode) < 0:
             return f"the process died of signal {-status} ({signal.strsignal(-status)})"
@@ -171,7 +180,15 @@ def serve(descriptor: int) -> None:
     def send(kind: str, content: object) -> None:
         connection.send_bytes(cloudpickle.dumps((kind, content)))
 
-    task = pickle.loads(connection.recv_bytes())
+    pickled = connection.recv_bytes()
+    try:
+        task = pickle.loads(pickled)
+    except Exception as error:  # as from a module that only the sender has
+        connection.recv()  # the first job, whose sender would otherwise meet a closed pipe
+        send(
+            "refusal", InputError(f"A worker could not load its task: {Failure.of(error).problem}")
+        )
+        return
     # Until here a broken installation could speak. From here it would be the samplers' chatter.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     while True:

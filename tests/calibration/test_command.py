@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import sys
 import types
 from pathlib import Path
@@ -63,3 +64,19 @@ def test_a_worker_gives_what_this_process_does_though_it_cannot_import_the_sampl
     here, there = (calibrate(model, sampler=module.fit, workers=n, **options) for n in (0, 1))
     assert here.to_dict() == there.to_dict()
     assert here.failed == 0
+
+
+def test_it_runs_and_resumes_in_its_own_process_where_fcntl_is_missing(tmp_path):
+    code = f"""
+import sys
+sys.modules["fcntl"] = None
+from bayestwin import calibrate
+from benchmarks import conjugate as c
+for count in (3, 5):
+    model, options = c.linear(c.design()), dict(workers=0, output={str(tmp_path / "ranks")!r})
+    print(calibrate(model, sampler=c.sampler(c.design()), simulations=count, **options).failed)
+"""
+    root = Path(__file__).parents[2]
+    result = subprocess.run([sys.executable, "-c", code], cwd=root, capture_output=True, text=True)
+    assert result.stdout.split() == ["0", "0"], result.stderr
+    assert len((tmp_path / "ranks").read_text().splitlines()) == 1 + 5

@@ -14,7 +14,7 @@ from bayestwin.compare.pool import cluster
 from tests.sweep import running
 from tests.sweep.running import all_gone, hung_processes, own, refusal, wait_until
 
-pytest.importorskip("distributed")
+distributed = pytest.importorskip("distributed")
 
 
 @pytest.fixture(autouse=True)
@@ -89,3 +89,42 @@ def test_an_unreachable_scheduler_is_an_error(capsys, monkeypatch):
 def test_a_missing_extra_says_how_to_install_it(capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert 'pip install "bayestwin[dask]"' in refusal(capsys, "--scheduler", "unused")
+
+
+SCRIPT = """
+import sys
+import pymc as pm
+from bayestwin import calibrate
+from beside import sample, simulate
+
+with pm.Model() as model:
+    pm.Normal("y", pm.Normal("mu"), observed=0.0)
+options = {"simulator": simulate, "sampler": sample, "simulations": 4, "seed": 1}
+there = calibrate(model, scheduler=sys.argv[1], **options)
+here = calibrate(model, workers=0, **options)
+print(there.failed, there.to_dict() == here.to_dict())
+"""
+BESIDE = """
+import numpy as np
+
+def simulate(rng):
+    mu = rng.normal()
+    return {"mu": mu, "y": rng.normal(mu)}
+
+def sample(model, draws, chains, seed):
+    y = model.rvs_to_values[model["y"]].get_value()
+    return {"mu": np.random.default_rng(seed).normal(y / 2, 0.5**0.5, (chains, draws))}
+"""
+
+
+def test_a_simulator_in_a_module_beside_the_script_runs_on_a_cluster(tmp_path):
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project" / "beside.py").write_text(BESIDE)
+    (tmp_path / "project" / "script.py").write_text(SCRIPT)
+    local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, processes=False, **local
+    ) as small:
+        command = [sys.executable, "project/script.py", small.scheduler_address]
+        result = subprocess.run(command, capture_output=True, text=True)
+    assert result.stdout == "0 True\n", result.stderr

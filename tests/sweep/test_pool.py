@@ -1,3 +1,5 @@
+import os
+import sys
 import threading
 from collections import Counter
 
@@ -73,3 +75,23 @@ def test_the_rule_for_seeds_is_that_of_format_version_1():
 def test_too_many_fits_are_refused():
     with pytest.raises(InputError, match="1,010,000 fits"):
         records.jobs(["m"] * 101, ["s"], records.MAX_REPLICATES)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux binds a process to cores")
+def test_by_default_there_is_a_worker_for_each_core_that_may_be_used(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {3, 5})
+    pids = {}
+    running.run(lambda job, announce: os.getpid(), range(20), pids.__setitem__, timeout=60)
+    assert len(set(pids.values())) == 2
+
+
+def test_a_task_that_cannot_be_sent_or_loaded_is_refused_with_the_cause():
+    class Unloadable:
+        def __reduce__(self):
+            return __import__, ("a_module_that_only_the_sender_has",)
+
+    causes = {threading.Lock(): "cannot pickle.*workers=0", Unloadable(): "No module named 'a_mod"}
+    for task, cause in causes.items():
+        with pytest.raises(InputError, match=cause):
+            running.run(task, [0], print, timeout=60, workers=1)

@@ -205,6 +205,8 @@ def test_a_long_table_gives_the_draws_of_the_wide_one(tmp_path):
         assert listed(read_draws(table)) == WIDE
         assert listed(read_draws(saved(tmp_path, table.to_csv()))) == WIDE
     assert listed(read_draws(saved(tmp_path, LONG), layout=Layout({"a": (), "b": (2,)}))) == WIDE
+    with_a_gap = read_draws(saved(tmp_path, LONG.replace("211", "NA")), layout=Layout({"a": ()}))
+    np.testing.assert_equal(listed(with_a_gap), WIDE | {"A": [[np.nan, 212], [221, 222]]})
 
 
 def test_posteriordbs_json_plain_and_zipped(tmp_path):

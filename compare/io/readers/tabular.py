@@ -112,7 +112,9 @@ def read(source: str, roles: Roles, cells: Cells, sought: Sought) -> SavedRun:
         drawn[steps[-1]] = counters[steps[-1]]
     is_long = bool(roles.long) and not cells.numbers(roles.long[:1], lambda name: False)
     if is_long:
-        drawn = cells.numbers(roles.long[1:], lambda name: True)
+        # A gap may be in a variable that is not judged, so only a column of text is refused.
+        value = roles.long[1:]
+        drawn = cells.numbers(value, lambda name: False) or cells.numbers(value, lambda name: True)
     else:
         drawn = cells.numbers((*roles.others, *roles.long), sought.covers) | drawn
     if not drawn:

@@ -101,6 +101,7 @@ def of_calibrations(arguments: argparse.Namespace) -> None:
     run("independent draws", model, sampler(), 300, **few)
     run("autocorrelation 0.8", model, sampler(rho=0.8), 300, **few)
     run("a count, with ties", conjugate.counted(), conjugate.count_sampler, 300, **few)
+    run("a hierarchy, by Gibbs steps", conjugate.grouped(), conjugate.gibbs, 300, **few)
     run(
         "autocorrelation 0.8, in long runs",
         model,
@@ -113,6 +114,8 @@ def of_calibrations(arguments: argparse.Namespace) -> None:
     header("Fault", "Simulations")
     few = {"simulations": 60}
     run("the likelihood left out", model, sampler(1e9), 30, **few)
+    forgetful = partial(conjugate.gibbs, forgetful=True)
+    run("a hyperparameter drawn from its prior", conjugate.grouped(), forgetful, 30, **few)
     shifted, meant = np.roll(groups, 1, axis=1), conjugate.simulator(groups)
     run(
         "a group index off by one",

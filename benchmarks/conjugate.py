@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+from scipy import signal
 
 from bayestwin.arrays import Floats
 from benchmarks.chains import autoregressive
@@ -78,3 +79,25 @@ def count_sampler(model: Any, *, draws: int, chains: int, seed: int) -> dict[str
         -(((model.rvs_to_values[model["y"]].get_value() - np.arange(4)) / 1.5) ** 2) / 2
     )
     return {"k": np.random.default_rng(seed).choice(4, (chains, draws), p=weights / weights.sum())}
+
+
+def grouped() -> pm.Model:
+    """Four groups about one mean, each seen once through as much noise as sets them apart."""
+    with pm.Model() as model:
+        theta = pm.Normal("theta", pm.Normal("mu"), shape=4)
+        pm.Normal("y", theta, observed=np.zeros(4))
+    return model
+
+
+def gibbs(
+    model: Any, *, draws: int, chains: int, seed: int, forgetful: bool = False
+) -> dict[str, Floats]:
+    """For `grouped`. A forgetful update of mu leaves out the groups."""
+    rng, y = np.random.default_rng(seed), model.rvs_to_values[model["y"]].get_value()
+    mu = rng.standard_normal((chains, 50 + draws))
+    theta = y / 2 + rng.normal(0, 0.5**0.5, (*mu.shape, 4))
+    if not forgetful:
+        # mu ~ N(sum(theta) / 5, 1/5), in which the last mu's part of theta is mu / 2 each.
+        news = mu / 5**0.5 + np.roll(theta.sum(axis=-1), 1, axis=1) / 5
+        mu = signal.lfilter([1], [1, -2 / 5], news)
+    return {"mu": mu[:, 50:], "theta": (theta + mu[..., None] / 2)[:, 50:]}

@@ -1,7 +1,6 @@
 """One simulation, from the prior to the ranks. This is the task that the pool's workers run."""
 
 import inspect
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,7 +13,7 @@ from bayestwin.compare.calibration.fitting import FitModel, Refit, refitter
 from bayestwin.compare.calibration.quantities import Quantities
 from bayestwin.compare.calibration.ranks import Ranks
 from bayestwin.compare.calibration.source import Simulator
-from bayestwin.compare.pool.worker import TIMED_STAGE, Announce
+from bayestwin.compare.pool.worker import TIMED_STAGE, Announce, Failure
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.models import samplers
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
 LEAST_ESS = 40  # which leaves 20 draws to rank among
 GROWTH = (1, 4, 16)  # a fit with less is repeated, this many times as long
 EXAMPLES = 12  # simulations made beforehand, to learn what can be simulated and what varies
+FEWEST_EXAMPLES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,21 +87,31 @@ class Experiment:
                 found.append(truth)
             except InputError:
                 raise
-            except ValueError as error:
-                cause = str(error).partition("\n")[0]
-        if len(found) < EXAMPLES // 2:
+            except Exception as error:  # far out in a prior, each distribution fails in its own way
+                cause = str(error).partition("\n")[0].rstrip(".")
+        if len(found) < FEWEST_EXAMPLES:
             hint = " Are the priors far too wide?" if self.simulator is None else ""
             raise NoAnswerError(f"Most simulations fail: {cause}.{hint}")
         return found
 
     @cached_property
     def quantities(self) -> Quantities:
-        tests_data = False
-        if self.simulator is not None and self.generative.can_replicate:
-            with suppress(NotImplementedError):  # a likelihood may have only a density
-                self.generative.replicate(self.examples[0], np.random.default_rng(0))
-                tests_data = True
-        return Quantities(self.generative, self.only, self.examples, tests_data=tests_data)
+        examples, generative = self.examples, self.generative
+        tests_data = self.simulator is not None and generative.can_replicate
+        if tests_data:
+            try:
+                generative.replicate(examples[0], np.random.default_rng(0))
+            except NotImplementedError:  # a likelihood may have only a density
+                tests_data = False
+            except Exception:  # which each simulation that meets it will report
+                pass
+        try:
+            return Quantities(generative, self.only, examples, tests_data=tests_data)
+        except InputError:
+            raise
+        except Exception as error:
+            cause = Failure.of(error).problem.partition("\n")[0]
+            raise NoAnswerError(f"The model's density fails on simulated data: {cause}") from error
 
     @cached_property
     def sampler_name(self) -> str:

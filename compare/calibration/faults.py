@@ -6,10 +6,19 @@ import numpy as np
 
 from bayestwin.analytic.law import normal_scores
 from bayestwin.arrays import Floats
+from bayestwin.compare.calibration.quantities import Rankable
 from bayestwin.compare.calibration.uniformity import BINS, histogram
 from bayestwin.compare.draws.diagnosis.findings import CLEARLY
 from bayestwin.compare.draws.profile import IQR_IN_SDS
 from bayestwin.report import Finding
+
+# The usual cause when the draws fit a term of the density worse, or better, than the truth does.
+SUSPECTS = {
+    ("likelihood", "worse"): "data were left out",
+    ("likelihood", "better"): "data were counted twice",
+    ("prior", "worse"): "an update left this term out",
+    ("prior", "better"): "this term were given too much weight",
+}
 
 
 def bias_and_width(pit: Floats, error: Floats) -> tuple[float, float]:
@@ -25,6 +34,19 @@ def bias_and_width(pit: Floats, error: Floats) -> tuple[float, float]:
     return float(bias), float(1 / max(scatter, 1e-9))
 
 
+def describe(subject: Rankable, pit: Floats, error: Floats, failed: set[str]) -> list[Finding]:
+    if subject.kind == "parameter":
+        return of_parameter(subject.title, pit, error, failed)
+    if subject.kind == "data":
+        text = "these data do not follow the model's likelihood, even at the true parameters"
+        return [Finding((subject.title,), "shape", text)]
+    if "location" not in failed:
+        return [Finding((subject.title,), "shape", _shape(pit))]
+    how = "worse" if pit.mean() > 0.5 else "better"
+    text = f"the draws fit {how} than the truth, as if {SUSPECTS[subject.kind, how]}"
+    return [Finding((subject.title,), "location", text)]
+
+
 def of_parameter(name: str, pit: Floats, error: Floats, failed: set[str]) -> list[Finding]:
     (bias, width), noise = bias_and_width(pit, error), 1 / math.sqrt(len(pit))
     texts = {}
@@ -37,21 +59,6 @@ def of_parameter(name: str, pit: Floats, error: Floats, failed: set[str]) -> lis
         side = "wide" if width > 1 else "narrow"
         texts["spread"] = f"too {side}: its sd is about {width:.2g} times what its errors call for"
     return [Finding((name,), *each) for each in (texts or {"shape": _shape(pit)}).items()]
-
-
-def of_likelihood(name: str, pit: Floats, error: Floats, failed: set[str]) -> list[Finding]:
-    if "location" not in failed:
-        return [Finding((name,), "shape", _shape(pit))]
-    if pit.mean() > 0.5:
-        text = "the draws fit worse than the truth, as if data were left out"
-    else:
-        text = "the draws fit better than the truth, as if data were counted twice"
-    return [Finding((name,), "location", text)]
-
-
-def of_data(name: str, pit: Floats, error: Floats, failed: set[str]) -> list[Finding]:
-    text = "these data do not follow the model's likelihood, even at the true parameters"
-    return [Finding((name,), "shape", text)]
 
 
 def _shape(pit: Floats) -> str:

@@ -1,7 +1,11 @@
-"""What is ranked: the parameters, the log likelihood, and a simulator's data."""
+"""What is ranked: the parameters, each term of the joint density, and a simulator's data.
+
+A block that a sampler draws from its prior ranks uniformly. Only the terms that it should have
+heeded, a likelihood or the prior of another block, can show that (Modrák and others, 2023).
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any, Literal
@@ -26,15 +30,15 @@ class Rankable:
 
     name: str
     title: str
-    kind: Literal["parameter", "likelihood", "data"]
+    kind: Literal["parameter", "likelihood", "prior", "data"]
 
 
 class Quantities:
     """The functions of parameters and data whose ranks are tested.
 
     Attributes:
-        subjects: the parameters, then the likelihoods, then the data.
-        discrete: marks the parameters and likelihoods that may rightly stay at one value.
+        subjects: the parameters, then the likelihoods, then the priors, then the data.
+        discrete: marks those, but for the data, that may rightly stay at one value.
         constants: the titles of scalars that the model fixes, such as a correlation's diagonal.
     """
 
@@ -47,21 +51,28 @@ class Quantities:
         tests_data: bool,
     ) -> None:
         self._generative, density = generative, generative.density
-        layout, terms = density.layout, _likelihood_terms(generative)
-        names = _scalars(layout, list(density.slices), only)
+        layout = density.layout
+        names = _scalars(layout, list(density.free), only)
         owners = [layout.scalar(name)[0] for name in names]
         self._variables = list(dict.fromkeys(owners))
-        self._terms = [f"log likelihood of {name}" for name in terms]
-        derived = {v: density.variables[v] for v in self._variables if v not in density.slices}
-        likelihoods = dict(zip(self._terms, terms.values(), strict=True))
-        self._evaluate = generative.evaluator(derived | likelihoods)
+        self._derived = [v for v in self._variables if v not in density.free]
+        factors = [name for name in density.terms(density.start) if name not in density.free]
+        likelihoods = {name: [name] for name in factors}
+        if len(factors) > MOST_LIKELIHOODS:
+            likelihoods = {"observations": factors}
+        # Each ranked term, as the model's own terms that it is the sum of.
+        self._terms = [*likelihoods.values(), *([name] for name in density.free)]
 
         every = (name for v in self._variables for name in scalar_names(v, layout.shapes[v]))
         row_of = {name: row for row, name in enumerate(every)}
         self._rows = np.array([row_of[name] for name in names])
         whole = np.array([not density.variables[v].dtype.startswith("f") for v in owners])
         drawn, nearby = self._varying(examples)
-        if fixed := [*compress(names, nearby & ~drawn & ~np.isin(owners, list(derived)))]:
+        # A uniform prior's term is a constant, which has no rank.
+        priors = [*compress(density.free, (drawn | nearby)[-len(density.free) :])]
+        self._terms = [*likelihoods.values(), *([name] for name in priors)]
+        drawn, nearby = drawn[: len(names)], nearby[: len(names)]
+        if fixed := [*compress(names, nearby & ~drawn & ~np.isin(owners, self._derived))]:
             raise InputError(
                 f"{listed(map(layout.shown, fixed))} came out the same in every simulation. True "
                 "values must be drawn from the prior."
@@ -70,20 +81,27 @@ class Quantities:
         if not varies.any():
             raise InputError("None of the chosen quantities varies.")
         self._rows, self.parameters = self._rows[varies], int(varies.sum())
-        self.discrete = np.append(whole[varies], [True] * len(terms))
+        self.discrete = np.append(whole[varies], [True] * len(self._terms))
         self.constants = [layout.shown(name) for name in compress(names, ~varies)]
-        data = [f"simulated {name}" for name in terms] if tests_data else []
         self.subjects = (
             *(Rankable(name, layout.shown(name), "parameter") for name in compress(names, varies)),
-            *(Rankable(name, name, "likelihood") for name in self._terms),
-            *(Rankable(name, name, "data") for name in data),
+            *_rankables("log likelihood of", likelihoods, "likelihood"),
+            *_rankables("log prior of", priors, "prior"),
+            *_rankables("simulated", likelihoods if tests_data else [], "data"),
         )
+
+    def of_kind(self, kind: str) -> Flags:
+        return np.array([subject.kind == kind for subject in self.subjects])
 
     def of(self, values: Values) -> Floats:
         """From free variables shaped `(draw, ...)` to `(quantity, draw)`, with the current data."""
-        known: dict[str, Any] = {**values, **self._evaluate(values)}
-        blocks = [np.reshape(known[name], (len(known[name]), -1)).T for name in self._variables]
-        table = np.vstack([np.vstack(blocks)[self._rows], *(known[name] for name in self._terms)])
+        density = self._generative.density
+        points = density.unconstrain(values)
+        known = {**values, **(density.constrain(points, self._derived) if self._derived else {})}
+        blocks = [np.reshape(known[name], (len(points), -1)).T for name in self._variables]
+        terms = density.terms(points)
+        sums = (sum(terms[name] for name in names) for names in self._terms)
+        table = np.vstack([np.vstack(blocks)[self._rows], *sums])
         # Any one function of truth and draws alike keeps ranks uniform, so NaN may have a place.
         return np.where(np.isnan(table), -np.inf, table)
 
@@ -98,14 +116,15 @@ class Quantities:
         """
         if self.subjects[-1].kind != "data":
             return np.empty(0)
-        own, others = self.of_truth(truth)[self.parameters :], []
+        rows = np.flatnonzero(self.of_kind("likelihood"))
+        own, others = self.of_truth(truth)[rows], []
         for _ in range(REPLICATES):
             self._generative.observe(self._generative.replicate(truth, rng))
-            others.append(self.of_truth(truth)[self.parameters :])
-        return pit_among(own[:, 0], np.hstack(others), self.discrete[self.parameters :], rng)
+            others.append(self.of_truth(truth)[rows])
+        return pit_among(own[:, 0], np.hstack(others), self.discrete[rows], rng)
 
     def _varying(self, examples: Sequence[Arrays]) -> tuple[Flags, Flags]:
-        """Which scalars differ between the examples, and which between points near the start."""
+        """Which rows differ between the examples, and which between points near the start."""
         density, columns = self._generative.density, []
         for truth in examples:
             self._generative.observe(truth)
@@ -114,7 +133,7 @@ class Quantities:
         tables = np.hstack(columns), self.of(density.constrain(density.start + steps))
         with np.errstate(invalid="ignore"):
             drawn, nearby = (~np.isclose(t, t[:, :1], rtol=1e-13, atol=0).all(1) for t in tables)
-        return drawn[: len(self._rows)], nearby[: len(self._rows)]
+        return drawn, nearby
 
 
 def _scalars(layout: Layout, free: list[str], only: Sequence[str] | None) -> tuple[str, ...]:
@@ -135,6 +154,5 @@ def _scalars(layout: Layout, free: list[str], only: Sequence[str] | None) -> tup
     )
 
 
-def _likelihood_terms(generative: GenerativeModel) -> Arrays:
-    terms = generative.log_likelihoods()
-    return terms if len(terms) <= MOST_LIKELIHOODS else {"observations": sum(terms.values())}
+def _rankables(words: str, names: Iterable[str], kind: Any) -> list[Rankable]:
+    return [Rankable(f"{words} {name}", f"{words} {name}", kind) for name in names]

@@ -42,7 +42,7 @@ class CalibrationReport(MonteCarloReport):
     """Whether fits of simulated data are calibrated.
 
     Attributes:
-        quantities: one row for each parameter and each log likelihood.
+        quantities: one row for each parameter and each term of the log density.
         simulations: how many were run, the failed and the unconverged among them.
         simulations_needed: about how many would reach the resolution, if more would help.
         failed: how many gave no ranks. With any, the verdict is not "agree".
@@ -64,10 +64,11 @@ class CalibrationReport(MonteCarloReport):
         """
         from bayestwin.compare.plots.ranks import plot_ranks
 
-        counts = {row.title: uniformity.histogram(row.pit) for row in self.quantities}
-        band = uniformity.bin_limits(
-            self.simulations - self.failed, self.alpha / len(self.quantities)
-        )
+        # One band serves all, and a resumed file of format 1 leaves the priors with fewer ranks.
+        count = self.simulations - self.failed
+        whole = [row for row in self.quantities if len(row.pit) == count]
+        counts = {row.title: uniformity.histogram(row.pit) for row in whole}
+        band = uniformity.bin_limits(count, self.alpha / len(self.quantities))
         faults: dict[str, list[str]] = {}
         for finding in self.findings:
             short = finding.text.partition(":")[0] if ":" in finding.text else "uneven"

@@ -41,7 +41,7 @@ def require_usable(model: Any, simulator: Simulator | None) -> None:
 def simulate(
     generative: GenerativeModel, simulator: Simulator | None, rng: np.random.Generator
 ) -> Arrays:
-    """One truth with its data. ValueError means that just this one cannot be used."""
+    """One truth with its data. Any error but an InputError costs just this one."""
     values = _drawn(generative, rng) if simulator is None else _given(generative, simulator, rng)
     for name, value in values.items():
         if value.shape != generative.shapes[name]:

@@ -1,15 +1,20 @@
-"""A calibration's results file, from which it can be resumed."""
+"""A calibration's results file, from which it can be resumed.
+
+Format 1 has no ranks of the priors' terms, and is otherwise as format 2.
+"""
 
 import hashlib
 import inspect
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import astuple, dataclass, fields, replace
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayestwin.arrays import Booleans
 from bayestwin.compare.calibration.experiment import Experiment, Simulation
 from bayestwin.compare.calibration.ranks import Ranks
 from bayestwin.compare.pool import journal
@@ -28,6 +33,22 @@ class CalibrationSettings:
     draws: int
     chains: int
     timeout: float
+
+
+class _Line(NamedTuple):
+    version: int
+    model: str
+    outcome: Simulation | Failure
+
+    def widened(self, priors: Booleans) -> Simulation | Failure:
+        """With a place for every quantity, which is NaN where the line's format has no rank."""
+        if isinstance(self.outcome, Failure):
+            return self.outcome
+        stored = ~priors if self.version == 1 else np.ones(len(priors), bool)
+        journal.require(len(self.outcome.ranks.pit) == stored.sum())
+        table = np.full((len(fields(Ranks)), len(priors)), np.nan)
+        table[:, stored] = astuple(self.outcome.ranks)
+        return replace(self.outcome, ranks=Ranks(*table))
 
 
 @dataclass(frozen=True)
@@ -56,44 +77,51 @@ def opened(
     )
     model = "" if path is None else fingerprint(experiment)
     with journal.opened(path, FORMAT, settings, any_seed=any_seed) as file:
-        if any(theirs != model for theirs, _ in file.results.values()):
+        if any(line.model != model for line in file.results.values()):
             raise InputError(
                 f"{path} was made with another model, simulator, sampler or choice of quantities. "
                 "Name another ",
                 *(Remedy("output"), "."),
             )
+        priors = experiment.quantities.of_kind("prior")
+        try:
+            outcomes = {number: line.widened(priors) for number, line in file.results.items()}
+        except ValueError:
+            raise InputError(f"{path} is damaged: a line has too few or too many ranks.") from None
         if file.settings.seed != experiment.seed:
             experiment = replace(experiment, seed=file.settings.seed)
-        outcomes = {number: outcome for number, (_, outcome) in file.results.items()}
         yield Store(experiment, outcomes, file, model)
 
 
 def fingerprint(experiment: Experiment) -> str:
     """It changes with the prior, the likelihood, the simulator, and a sampler function's text."""
-    quantities, digest = experiment.quantities, hashlib.sha256()
-    density = experiment.generative.density
-    logp = experiment.generative.evaluator({"logp": density.logp_graph})
+    quantities, generative, digest = experiment.quantities, experiment.generative, hashlib.sha256()
+    # The priors enter through the whole density, so that a model's fingerprint is that of format 1.
+    kept, density = ~quantities.of_kind("prior"), generative.density
     numbers: list[float] = []
     for truth in experiment.examples[:3]:
-        experiment.generative.observe(truth)
-        numbers += [*quantities.of_truth(truth)[:, 0]]
-        numbers += [*logp({name: truth[name][None] for name in density.slices})["logp"]]
+        generative.observe(truth)
+        numbers += compress(quantities.of_truth(truth)[:, 0], kept)
+        numbers.append(float(density.logp(density.unconstrain(truth))))
     # Six digits, so that another machine's rounding makes no other model of it.
-    parts = [*(each.name for each in quantities.subjects), *(f"{each:.6g}" for each in numbers)]
+    parts = [each.name for each in compress(quantities.subjects, kept)]
+    parts += [f"{each:.6g}" for each in numbers]
+    # Format 1 drew such a variable outside its bounds, so its ranks are of no use.
+    parts += generative.own_intervals
     digest.update(repr([parts, _text(experiment.sampler)]).encode())
     return digest.hexdigest()[:12]
 
 
-def _read(values: Any, version: int) -> tuple[int, tuple[str, Simulation | Failure]]:
+def _read(values: Any, version: int) -> tuple[int, _Line]:
     number, model = values["simulation"], values["model"]
     require(type(number) is int and number >= 0)
     if "outcome" in values:
         require(isinstance(values["problem"], str))
-        return number, (model, record(Failure, values))
+        return number, _Line(version, model, record(Failure, values))
     table = np.array([values[field.name] for field in fields(Ranks)], dtype=float)
     require(table.ndim == 2 and bool(np.all((table[0] >= 0) & (table[0] <= 1))))
     simulation = Simulation(Ranks(*table), float(values["ess"]), int(values["divergences"]))
-    return number, (model, simulation)
+    return number, _Line(version, model, simulation)
 
 
 def _text(sampler: Any) -> str:
@@ -103,4 +131,4 @@ def _text(sampler: Any) -> str:
         return ""
 
 
-FORMAT = JournalFormat("calibration", 1, CalibrationSettings, _read, "simulation")
+FORMAT = JournalFormat("calibration", 2, CalibrationSettings, _read, "simulation")

@@ -1,16 +1,20 @@
 """`calibrate` in this process, with samplers that cost a line of algebra."""
 
 import json
+import shutil
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pymc as pm
 import pytest
 from matplotlib.figure import Figure
+from scipy import stats
 
 from bayestwin.compare import assert_calibrated, calibrate
 from bayestwin.errors import InputError, NoAnswerError
 from benchmarks import conjugate
+from tests.calibration import hierarchy
 
 MATRIX = conjugate.design()
 MODEL, EXACT = conjugate.linear(MATRIX), conjugate.sampler(MATRIX)
@@ -29,7 +33,12 @@ def biased():
 def test_by_default_it_runs_as_many_simulations_as_the_resolution_needs():
     report = assert_calibrated(MODEL, sampler=EXACT, workers=0, resolution=0.6)
     assert 0.45 < report.resolution.coarsest <= 0.6
-    assert [row.name for row in report.quantities] == ["beta[0]", "beta[1]", "log likelihood of y"]
+    assert [row.name for row in report.quantities] == [
+        "beta[0]",
+        "beta[1]",
+        "log likelihood of y",
+        "log prior of beta",
+    ]
     assert report.alpha == 1e-6
 
 
@@ -60,8 +69,44 @@ def test_the_assertion_leads_with_the_cause():
 
 def test_a_sampler_that_ignores_the_data_shows_only_in_the_log_likelihood():
     report = run(MODEL, sampler=conjugate.sampler(MATRIX, noise=1e9))
-    assert [row.verdict for row in report.quantities] == ["agree", "agree", "disagree"]
+    assert [row.verdict for row in report.quantities] == ["agree", "agree", "disagree", "agree"]
     assert "left out" in said(report)
+
+
+def test_a_hyperparameter_that_is_drawn_from_its_prior_shows_only_in_the_prior_below_it():
+    report = run(hierarchy.GROUPED, sampler=hierarchy.forgetful, resolution=1)
+    assert [finding.subject for finding in report.findings] == [("log prior of theta",)]
+    assert "left this term out" in said(report)
+    assert run(hierarchy.GROUPED, sampler=hierarchy.grouped, resolution=1).verdict == "agree"
+
+
+def test_a_prior_that_an_interval_cuts_is_calibrated_as_its_density_has_it():
+    with pm.Model() as model:
+        interval = pm.distributions.transforms.Interval(2, 5)
+        pm.Normal("y", pm.Uniform("p", 0, 10, default_transform=interval, initval=3), 2, observed=3)
+
+    def fit(model, draws, chains, seed):
+        y = model.rvs_to_values[model["y"]].get_value()
+        return {"p": stats.truncnorm((2 - y) / 2, (5 - y) / 2, y, 2).rvs((chains, draws), seed)}
+
+    report = run(model, sampler=fit)
+    assert report.verdict == "agree"
+    assert [row.name for row in report.quantities] == ["p", "log likelihood of y"]
+
+
+@pytest.mark.parametrize("simulator", [None, lambda rng: {"a": rng.normal(), "y": [1]}])
+def test_a_truncation_that_cannot_be_met_is_a_failed_simulation(simulator):
+    with pm.Model() as model:
+        rate = pm.math.switch(pm.Normal("a") > 0, 1e-12, 50)
+        pm.Truncated("y", pm.Poisson.dist(rate), lower=1, max_n_steps=3, observed=[1])
+
+    def fit(model, draws, chains, seed):
+        return {"a": np.random.default_rng(seed).normal(size=(chains, draws))}
+
+    report = run(model, sampler=fit, simulator=simulator, simulations=30)
+    assert report.verdict != "agree"
+    assert 4 < report.failed < 26
+    assert "simulations failed: TruncationError" in report.problems[0]
 
 
 def test_a_model_whose_likelihood_has_lost_its_parameters_shows_only_in_the_data():
@@ -124,7 +169,7 @@ def test_labels_deterministics_and_constants():
         pm.Deterministic("both", pm.math.stack([beta.sum(), 1.0]))
         pm.Normal("y", MATRIX @ beta, 2, observed=np.zeros(20))
     report = run(model, sampler=EXACT, only=["beta[slope]", "both"])
-    assert [row.title for row in report.quantities][:-1] == ["beta[slope]", "both[0]"]
+    assert [row.title for row in report.quantities][:-2] == ["beta[slope]", "both[0]"]
     assert report.verdict == "agree"
     assert "constant, and were not ranked: both[1]" in str(report)
 
@@ -217,3 +262,57 @@ def test_a_run_resumes_from_its_file_and_refuses_another_models(tmp_path):
     with pytest.raises(InputError, match="other settings"):
         run(MODEL, sampler=counting, output=path, draws=300)
     assert path.read_bytes() == before
+
+
+def resumed(tmp_path, name, model, **options):
+    """The report on a copy of a file that release 0.2.0 wrote, and that file's ranks."""
+    stored, path = Path(__file__).with_name(name), tmp_path / name
+    if not path.exists():
+        shutil.copy(stored, path)
+    report = calibrate(model, workers=0, draws=100, resolution=2, output=path, **options)
+    assert path.read_bytes().startswith(stored.read_bytes())
+    return report, np.array(
+        [json.loads(line)["pit"] for line in stored.read_text().splitlines()[1:]]
+    )
+
+
+def test_format_1_opens_whole_and_grows_under_a_second_header(tmp_path):
+    given = {"sampler": hierarchy.pooled, "simulator": hierarchy.simulate_pooled}
+    again = partial(resumed, tmp_path, "pooled-1.jsonl", hierarchy.POOLED, **given)
+    report, stored = again(simulations=30)
+    assert (report.verdict, report.seed) == ("agree", 1)
+    assert str(report.resolution) == "a shift of 0.99 sd or a change of 160% in spread"
+    assert np.array_equal([row.pit for row in report.quantities], stored.T)
+
+    for _ in range(2):  # made, and then read back
+        report, _ = again(simulations=40)
+        ranks = {row.name: row.pit for row in report.quantities}
+        assert len(ranks.pop("log prior of mu")) == 10
+        assert np.array_equal(np.array([*ranks.values()])[:, :30], stored.T)
+    assert (tmp_path / "pooled-1.jsonl").read_text().count('"version": 2') == 1
+    assert "30 stored simulations are of format 1" in " ".join(report.notes)
+    report.plot(figure=Figure())
+    with pytest.raises(InputError, match="another model"):
+        again(sampler=hierarchy.pooled, simulator=None)
+
+
+def test_format_1_cannot_vouch_for_a_hierarchy(tmp_path):
+    given = {"sampler": hierarchy.forgetful, "only": "mu"}
+    again = partial(resumed, tmp_path, "forgetful-1.jsonl", hierarchy.GROUPED, **given)
+    report, stored = again(simulations=30)
+    assert np.array_equal([row.pit for row in report.quantities], stored.T)
+    assert (report.verdict, report.simulations_needed > 50) == ("inconclusive", True)
+    assert "log prior of theta" in said(again()[0])
+
+
+def test_a_line_with_too_few_ranks_is_refused(tmp_path):
+    stored = Path(__file__).with_name("forgetful-1.jsonl").read_text()
+    (tmp_path / "run").write_text(stored.replace('"version": 1', '"version": 2'))
+    with pytest.raises(InputError, match="damaged"):
+        run(
+            hierarchy.GROUPED,
+            sampler=hierarchy.forgetful,
+            only="mu",
+            draws=100,
+            output=tmp_path / "run",
+        )

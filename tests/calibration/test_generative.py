@@ -36,8 +36,7 @@ def generative(declare):
 
 
 def log_likelihood(copy, **values):
-    terms = copy.evaluator(copy.log_likelihoods())({k: np.array([v]) for k, v in values.items()})
-    return sum(terms.values())[0]
+    return copy.density.terms(copy.density.unconstrain(values))["y"]
 
 
 @pytest.mark.parametrize("declare", [plain, in_data, transformed_data, with_dims])
@@ -84,6 +83,39 @@ def test_an_ordered_prior_is_drawn_as_its_density_has_it():
     copy, rng = generative(ordered)[1], np.random.default_rng(1)
     gaps = [np.diff(copy.draw(rng)["cuts"])[0] for _ in range(400)]
     assert stats.kstest(gaps, stats.truncnorm(-(0.5**0.5), np.inf, 1, 2**0.5).cdf).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("keyword", ["transform", "default_transform"])
+@pytest.mark.parametrize(
+    ("family", "arguments", "exact"),
+    [
+        (pm.Uniform, {"lower": 0, "upper": 10}, stats.uniform(2, 3)),
+        (pm.TruncatedNormal, {"mu": 2, "sigma": 3, "lower": 0}, stats.truncnorm(0, 1, 2, 3)),
+    ],
+)
+def test_an_interval_of_the_authors_own_cuts_the_prior(family, arguments, exact, keyword):
+    def bounded():
+        bounds = {"default_transform": None, keyword: pm.distributions.transforms.Interval(2, 5)}
+        pm.Normal("y", family("p", **arguments, **bounds, initval=3), observed=3.0)
+
+    copy, rng = generative(bounded)[1], np.random.default_rng(1)
+    assert stats.kstest([copy.draw(rng)["p"] for _ in range(200)], exact.cdf).pvalue > 1e-4
+
+
+def test_data_that_cannot_be_drawn_are_not_drawn_again_until_they_can():
+    def overflowing():
+        cuts = pm.Normal(
+            "cuts", shape=2, transform=pm.distributions.transforms.ordered, initval=[0, 1]
+        )
+        pm.Poisson("y", pm.math.switch(cuts[1] > 0, 1e30, 1), observed=1)
+
+    copy, rng, failures = generative(overflowing)[1], np.random.default_rng(1), 0
+    for _ in range(100):
+        try:
+            copy.draw(rng)
+        except ValueError:
+            failures += 1
+    assert stats.binomtest(failures, 100, 0.75).pvalue > 1e-4  # the larger of two is above 0
 
 
 def test_a_fraction_is_not_cut_to_a_count():

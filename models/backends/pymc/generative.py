@@ -1,7 +1,7 @@
 """A PyMC model run forwards: draws of its parameters and data, and room to put those data in."""
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable
+from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ import pytensor
 from pytensor.graph.traversal import ancestors
 from pytensor.xtensor.type import XTensorType, as_xtensor
 
-from bayestwin.arrays import Floats, Shapes, Values
+from bayestwin.arrays import Shapes, Values
 from bayestwin.errors import NoAnswerError
 from bayestwin.models.backends.pymc.distributions import default_transform
 from bayestwin.models.backends.pymc.graphs import read_by, shared_data
@@ -54,15 +54,22 @@ class GenerativeModel:
             return self._joint(rng, {})
         # A transform such as `ordered` cuts the prior down, but PyMC's draws take no notice of it.
         for _ in range(MOST_REJECTIONS):
-            with suppress(ValueError):  # outside the constraint, the data may have no distribution
-                values = self._joint(rng, {})
-                back = self.density.constrain(self.density.unconstrain(values))
-                if all(np.allclose(back[name], values[name]) for name in self._constrained):
-                    return values
+            again = deepcopy(rng)
+            if self._meets_constraints(rng):
+                # If the rest fails, so does this draw: trying again would change the prior.
+                return self._joint(again, {})
         raise NoAnswerError(
             f"none of {MOST_REJECTIONS:,} draws of the prior met the constraint that the "
             f"transform puts on {', '.join(self._constrained)}"
         )
+
+    def _meets_constraints(self, rng: np.random.Generator) -> bool:
+        try:
+            values = self._start | self._constrained_part(rng, {})
+        except ValueError:  # outside one constraint, a variable below it may have no distribution
+            return False
+        back = self.density.constrain(self.density.unconstrain(values), self._constrained)
+        return all(np.allclose(back[name], values[name]) for name in self._constrained)
 
     def replicate(self, values: Values, rng: np.random.Generator) -> Arrays:
         """New observations, given these values of the free variables."""
@@ -75,6 +82,14 @@ class GenerativeModel:
         observed = self.model.observed_RVs
         return not self.model.potentials and not any(rv.owner in above for rv in observed)
 
+    @cached_property
+    def is_hierarchical(self) -> bool:
+        """Whether any variable's prior depends on another variable."""
+        variables = set(self.model.basic_RVs)
+        return not variables.isdisjoint(
+            read_by([each for rv in self.model.free_RVs for each in rv.owner.inputs])
+        )
+
     def observe(self, values: Values) -> None:
         """Put in the data among `values`. ValueError if they are not such as the model can hold."""
         for name in self._slots.keys() & values.keys():
@@ -86,35 +101,41 @@ class GenerativeModel:
                     )
                 slot.set_value(array)
 
-    def log_likelihoods(self) -> Arrays:
-        """Each observed variable's and each Potential's term, as a graph of `density.vector`."""
-        factors = [*self.model.observed_RVs, *self.model.potentials]
-        terms = self.density.of_vector(self.model.logp(vars=factors, sum=False))
-        return {factor.name: term.sum() for factor, term in zip(factors, terms, strict=True)}
-
-    def evaluator(self, graphs: Mapping[str, Any]) -> Callable[[Values], dict[str, Floats]]:
-        """The graphs under the current data, as a function of draws of the free variables."""
-        batched = self.density.batched(list(graphs.values()))
-        # A graph may hold a number for each row of data and each draw, so draws go in batches.
-        rows = sum(int(np.prod(shape)) for shape in self.shapes.values())
-        batch = max(2_000_000 // rows, 1)
-
-        def evaluate(values: Values) -> dict[str, Floats]:
-            points = self.density.unconstrain(values)
-            parts = [batched(points[at : at + batch]) for at in range(0, len(points), batch)]
-            return dict(zip(graphs, map(np.concatenate, zip(*parts, strict=True)), strict=True))
-
-        return evaluate
+    @cached_property
+    def own_intervals(self) -> list[str]:
+        """The variables whose author has put other bounds in the place of the distribution's."""
+        return [
+            rv.name
+            for rv, given, usual in self._transforms
+            if type(given) is type(usual)
+            and isinstance(given, pm.distributions.transforms.IntervalTransform)
+            and given.args_fn.__qualname__ != usual.args_fn.__qualname__
+        ]
 
     @cached_property
     def _constrained(self) -> list[str]:
         """The variables whose transform is not their distribution's own."""
-        return [
-            rv.name
-            for rv in self.model.free_RVs
-            if (transform := self.model.rvs_to_transforms[rv]) is not None
-            and type(transform) is not type(default_transform(rv))
-        ]
+        others = (
+            rv.name for rv, given, usual in self._transforms if type(given) is not type(usual)
+        )
+        return [*others, *self.own_intervals]
+
+    @cached_property
+    def _transforms(self) -> list[tuple[Any, Any, Any]]:
+        """Each variable that has a transform, with that and with its distribution's own."""
+        given = self.model.rvs_to_transforms
+        return [(rv, given[rv], default_transform(rv)) for rv in self.model.free_RVs if given[rv]]
+
+    @cached_property
+    def _start(self) -> Arrays:
+        return self.density.constrain(self.density.start, self.density.free)
+
+    @cached_property
+    def _constrained_part(self) -> Callable[..., Arrays]:
+        """Draws the constrained variables and those above them, just as `_joint` would."""
+        above = set(ancestors([self.model[name] for name in self._constrained]))
+        wanted = [rv for rv in self.model.free_RVs if rv in above]
+        return drawing([], wanted, among=self.model.basic_RVs)
 
     @cached_property
     def _joint(self) -> Callable[..., Arrays]:

@@ -19,14 +19,19 @@ MOST_REJECTED = 3  # draws that `pm.Truncated` gives up on, each after thousands
 
 
 def drawing(
-    given: Sequence[Any], wanted: Sequence[Any], data: Mapping[Any, Any] | None = None
+    given: Sequence[Any],
+    wanted: Sequence[Any],
+    data: Mapping[Any, Any] | None = None,
+    among: Sequence[Any] = (),
 ) -> Callable[[np.random.Generator, Values], Arrays]:
     """A function that draws the variables `wanted`, from a generator and the values of `given`.
 
     It reads `data` in place of the model's own, and leaves the model's generators as they are.
+    With `among`, a generator gives the values that it would give in a draw of all of those.
     """
     inputs = [rv.type() for rv in given]
-    own = {old: pytensor.shared(np.random.default_rng(0)) for old in graphs.generators(wanted)}
+    streams = graphs.generators(among or wanted)
+    own = {old: pytensor.shared(np.random.default_rng(0)) for old in streams}
     swaps = {**dict(zip(given, inputs, strict=True)), **own, **(data or {})}
     outputs = graphs.plain(graph_replace(list(wanted), swaps, strict=False))
     function = pm.compile(inputs, outputs, mode=PYTHON, on_unused_input="ignore")

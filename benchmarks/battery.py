@@ -115,7 +115,9 @@ def of_calibrations(arguments: argparse.Namespace) -> None:
     few = {"simulations": 60}
     run("the likelihood left out", model, sampler(1e9), 30, **few)
     forgetful = partial(conjugate.gibbs, forgetful=True)
-    run("a hyperparameter drawn from its prior", conjugate.grouped(), forgetful, 30, **few)
+    run(
+        "a hyperparameter drawn from its prior", conjugate.grouped(), forgetful, 30, simulations=200
+    )
     shifted, meant = np.roll(groups, 1, axis=1), conjugate.simulator(groups)
     run(
         "a group index off by one",

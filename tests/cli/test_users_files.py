@@ -93,7 +93,7 @@ def test_a_first_line_that_is_read_as_data_is_reported(run):
     [
         ("exact normal --data two_columns.txt", "'column 1', 'column 2'. Choose one with --y"),
         ("exact normal --data two_columns_header.txt", "'age', 'weight'. Choose one with --y"),
-        ("exact normal --data pandas_series.csv", "the header that pandas gives"),
+        ("exact normal --data pandas_series.csv", "use its names, as in --y 0"),
         ("exact normal --data pandas_margins.csv --y sales", "'All' marks a total"),
         (f"{COIN} --draws no_index.csv --draws-sheet a", "--draws-sheet is for xlsx"),
         (f"{COIN} --draws no_index.csv --name theta=a --name theta=b", "theta twice"),

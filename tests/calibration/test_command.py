@@ -35,7 +35,7 @@ def test_nutpie_on_a_worker_finds_the_fault_in_the_manuals_model(project, capsys
     assert (project / "ranks.png").read_bytes().startswith(b"\x89PNG")
     kept = (project / "run.jsonl").read_bytes()
     assert main(words) == 1
-    assert "DISAGREE: 80 simulations" in capsys.readouterr().out
+    assert "DISAGREE: the ranks in 80 simulations" in capsys.readouterr().out
     assert (project / "run.jsonl").read_bytes() == kept
 
 

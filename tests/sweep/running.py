@@ -39,7 +39,8 @@ def refusal(capture, *words):
 
 @contextmanager
 def started(*words, **options):
-    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    path = filter(None, [os.environ.get("PYTHONPATH"), str(ROOT)])
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(path)}
     with subprocess.Popen([sys.executable, *words], env=environment, **options) as process:
         try:
             yield process

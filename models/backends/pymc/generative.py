@@ -14,7 +14,7 @@ from pytensor.xtensor.type import XTensorType, as_xtensor
 
 from bayestwin.arrays import Shapes, Values
 from bayestwin.errors import NoAnswerError
-from bayestwin.models.backends.pymc.distributions import default_transform
+from bayestwin.models.backends.pymc.distributions import default_kind, kind
 from bayestwin.models.backends.pymc.graphs import read_by, shared_data
 from bayestwin.models.backends.pymc.model import PYTHON, PyMCModel
 from bayestwin.models.backends.pymc.priors import Arrays, drawing
@@ -103,28 +103,22 @@ class GenerativeModel:
 
     @cached_property
     def own_intervals(self) -> list[str]:
-        """The variables whose author has put other bounds in the place of the distribution's."""
+        """The variables whose author has put narrower bounds in the place of the distribution's."""
+        transforms = self.model.rvs_to_transforms
         return [
             rv.name
-            for rv, given, usual in self._transforms
-            if type(given) is type(usual)
-            and isinstance(given, pm.distributions.transforms.IntervalTransform)
-            and given.args_fn.__qualname__ != usual.args_fn.__qualname__
+            for rv in map(self.model.__getitem__, self._constrained)
+            if kind(transforms[rv]) == default_kind(rv) == "interval"
         ]
 
     @cached_property
     def _constrained(self) -> list[str]:
-        """The variables whose transform is not their distribution's own."""
-        others = (
-            rv.name for rv, given, usual in self._transforms if type(given) is not type(usual)
-        )
-        return [*others, *self.own_intervals]
-
-    @cached_property
-    def _transforms(self) -> list[tuple[Any, Any, Any]]:
-        """Each variable that has a transform, with that and with its distribution's own."""
-        given = self.model.rvs_to_transforms
-        return [(rv, given[rv], default_transform(rv)) for rv in self.model.free_RVs if given[rv]]
+        """The variables whose transform may cut off a part of their prior."""
+        return [
+            rv.name
+            for rv in self.model.free_RVs
+            if self.model.rvs_to_transforms[rv] is not None and not self.density.keeps_support(rv)
+        ]
 
     @cached_property
     def _start(self) -> Arrays:

@@ -149,7 +149,7 @@ class PyMCModel(Model):
             graph = graph_replace(graph, dict(zip(parents, values, strict=True)), strict=False)
         return self.of_vector([graph])[0]
 
-    def _keeps_support(self, rv: Any) -> bool:
+    def keeps_support(self, rv: Any) -> bool:
         """Whether the transform is known to cut off none of the prior, as an ordering would."""
         transform, given = self.pymc.rvs_to_transforms[rv], self._given_parents(rv)
         own, usual = distributions.kind(transform), distributions.default_kind(given)
@@ -210,7 +210,7 @@ class PyMCModel(Model):
             return False
         observed = map(self._given_parents, self._observed)
         return all(distributions.is_proper(rv, trust_custom=True) for rv in observed) and all(
-            distributions.is_proper(self._given_parents(rv)) and self._keeps_support(rv)
+            distributions.is_proper(self._given_parents(rv)) and self.keeps_support(rv)
             for rv in self._free
         )
 

@@ -57,9 +57,9 @@ def test_a_cluster_gives_the_same_fits_and_is_left_clean(capfd, tmp_path, monkey
         data = running.sweep(capfd, *words, names, "--seed", "1")
         assert [fit["outcome"] for fit in data["fits"]] == ["agree", "disagree", "crashed"]
         assert "signal 11" in data["fits"][2]["problems"][0]
-        assert all(running.same_as_alone(fit, 1) for fit in data["fits"][:2])
         [fit] = running.sweep(capfd, *words, own("hangs"), "--timeout", "0.2")["fits"]
         assert fit["outcome"] == "timed out"
+        assert all(running.same_as_alone(fit, 1) for fit in data["fits"][:2])
         wait_until(left_clean)
 
         (tmp_path / "hung").unlink(missing_ok=True)

@@ -166,7 +166,7 @@ def test_netcdf_round_trip(tmp_path, extras):
     run = Draws({"beta": rng.normal(size=(2, 5, 3)), "sigma": rng.random((2, 5))}, **extras)
     predictive = Draws({"y": rng.normal(size=(2, 4, 2))})
     write_draws(tmp_path / "run.nc", run, predictive)
-    np.testing.assert_equal(vars(read_draws(tmp_path / "run.nc")), vars(run))
+    np.testing.assert_equal(vars(read_draws(tmp_path / "run.nc")), vars(run) | {"predicted": True})
     with xarray.open_datatree(tmp_path / "run.nc", engine="h5netcdf") as tree:
         assert tree.posterior["beta"].dims == ("chain", "draw", "beta_dim_0")
         assert as_draws(tree).divergences == run.divergences

@@ -238,8 +238,10 @@ def test_without_its_extra_it_says_what_to_install(monkeypatch):
 
 
 def test_no_language_is_imported_until_it_is_used():
+    # ArviZ puts lazy stand-ins for jax and numpyro among the modules, so their parts are sought.
+    parts = {"jax.numpy", "numpyro.infer", "stanli", "bridgestan", "bambi"}
     code = (
-        "import sys; from bayestwin import check, from_numpyro, from_stan; "
-        "print(*{'jax', 'numpyro', 'stanli', 'bridgestan', 'bambi'} & set(sys.modules), end='')"
+        "import sys; from bayestwin import check, derive, from_numpyro, from_stan; "
+        f"print(*{parts} & set(sys.modules), end='')"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == ""

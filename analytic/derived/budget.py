@@ -56,10 +56,12 @@ class Budget:
         Once it is usable, what was spent `since` that count of evaluations has a lower limit too.
         """
         settings, total = self.settings, self.evaluations + more
-        usable = error <= settings.most_error
-        if total > self.evaluations_for(settings.most_work):
-            return False
+        usable = error <= settings.most_error - settings.misfit  # which an audit may yet add
         if usable and total - since > self.evaluations_for(settings.patient_work):
+            return False
+        if self.closed:
+            return True
+        if total > self.evaluations_for(settings.most_work):
             return False
         # Half of the time is kept for the marginals and the audits.
         if usable and self._seconds * (1 + more / self.evaluations) > settings.seconds / 2:

@@ -89,12 +89,11 @@ class DerivedPosterior(Posterior):
     @property
     def method(self) -> str:
         """How it was solved."""
-        solved, settings = (
-            f"Solved by {', and by '.join(self._answer.steps)}.",
-            self._problem.settings,
-        )
+        solved = f"Solved by {', and by '.join(self._answer.steps)}."
         if self._problem.budget.hurried:
-            return f"{solved} The time limit, seconds={settings.seconds:g}, cut that short."
+            solved += (
+                f" The time limit, seconds={self._problem.settings.seconds:g}, cut that short."
+            )
         return solved
 
     def marginal(self, name: str) -> Marginal:
@@ -211,9 +210,8 @@ class DerivedPosterior(Posterior):
         by_reason: dict[str, dict[str, None]] = {}
         for name, why in self.left_out.items():
             variable = (self.model.layout.locate(name) or (name,))[0]
-            by_reason.setdefault(why, {})[
-                f"part of {variable}" if variable in self.shapes else variable
-            ] = None
+            shown = f"part of {variable}" if variable in self.shapes else variable
+            by_reason.setdefault(why, {})[shown] = None
         return tuple(
             f"Left out, since {why}: {', '.join(names)}." for why, names in by_reason.items()
         )

@@ -9,6 +9,7 @@ higher one.
 from dataclasses import replace
 
 import numpy as np
+from scipy import spatial
 
 from bayestwin.analytic.derived import propriety, scan
 from bayestwin.analytic.derived.budget import FinalRefusal
@@ -19,6 +20,7 @@ from bayestwin.arrays import Floats
 from bayestwin.errors import NoAnswerError
 
 ROUNDS = 4  # of looking around, or of scanning, before a search that still finds more is given up
+CLIMB_COST = 50  # outer points, about
 ABOUT_START = (0.3, 1.0, 3.0, 10.0)  # in the entries' own units
 ABOUT_MODES = (3.0, 10.0, 30.0, 100.0, 1000.0)  # in sds
 ABSURD = 1e12  # a log density of this size has no decimals left
@@ -30,7 +32,7 @@ def searched(problem: Problem, states: Floats) -> Problem:
     if not size:
         every = Modes(states, problem.logp(states), np.empty((len(states), 0, 0)))
         return replace(problem, modes=_heaviest(problem, every[np.isfinite(every.logp)]))
-    tries = int(np.clip(20_000 / (problem.cost * size), 12, 32))
+    tries = max(problem.affordable(CLIMB_COST * 32) // CLIMB_COST, 12)  # climbs at a time
     given = np.concatenate([problem.structure.bases, problem.structure.starts])
     given = given[:, problem.continuous]
     scatter = rng.choice(ABOUT_START, (4 * tries, 1)) * rng.standard_normal((4 * tries, size))
@@ -41,20 +43,24 @@ def searched(problem: Problem, states: Floats) -> Problem:
         return extended(problem, known, *climbs(problem, starts, scale, known)[:2], scale)
 
     # One mode first, whose scale the other climbs can use, and at which they can stop.
-    modes = Modes.none(len(problem.outer), size)
-    modes = from_(pool, np.eye(size), modes, _some(states, problem.structure.bases, problem), 1)
-    if len(states) > 1 and len(modes):
-        best = _heaviest(problem, modes)
-        modes = from_(best.points[:1, -size:], best.scales[0], modes, states, 1)
-    modes = _heaviest(
-        problem, from_(pool, np.eye(size), modes, _likeliest(problem, states, modes), tries // 2)
-    )
+    modes, unit = Modes.none(len(problem.outer), size), np.eye(size)
+    possible = np.unique(problem.structure.bases[:4, problem.discrete], axis=0)
+    modes = from_(pool, unit, modes, possible if len(states) > 1 else states, 1)
+    # Each other state climbs from its nearest neighbour's mode, or failing that from the pool.
+    waiting = states
+    for _ in range(ROUNDS if len(states) > 1 else 0):
+        modes, waiting = _from_neighbours(problem, _heaviest(problem, modes), waiting)
+        if not len(waiting) or len(more := from_(pool, unit, modes, waiting, 1)) == len(modes):
+            break
+        modes = more
+    modes = from_(pool, unit, modes, _likeliest(problem, states, modes), tries // 2)
+    modes = _heaviest(problem, modes)
     for _ in range(ROUNDS):
         propriety.require_falling_rays(problem, modes)
         before, around = modes, np.concatenate([given, _around(problem, modes, 8 * tries)])
         modes = from_(around, modes.scales[0], modes, _likeliest(problem, states, modes), tries)
         modes = _heaviest(problem, modes)
-        if (settled := _same(before, modes)) or _crowded(problem, modes):
+        if (settled := _same(problem, before, modes)) or _crowded(problem, modes):
             break
     rugged = not settled
     if settled:
@@ -62,14 +68,26 @@ def searched(problem: Problem, states: Floats) -> Problem:
     return _scanned(problem, states, modes, rugged or _crowded(problem, modes))
 
 
+def _from_neighbours(problem: Problem, modes: Modes, states: Floats) -> tuple[Modes, Floats]:
+    """More modes, and the states that have no density where their neighbour has its mode."""
+    nearest = spatial.KDTree(modes.points[:, : -modes.size]).query(states)[1]
+    starts = np.hstack([states, modes.points[nearest, -modes.size :]])
+    ends, logp, _ = climbs(problem, starts, modes.scales[nearest], modes)
+    return extended(problem, modes, ends, logp, modes.scales[0]), states[~np.isfinite(logp)]
+
+
 def _scanned(problem: Problem, states: Floats, modes: Modes, rugged: bool) -> Problem:
     """Scan again while that finds more, since a narrower mode calls for a finer scan."""
-    for _ in range(ROUNDS * (modes.size <= problem.settings.most_scanned)):
+    if modes.size > problem.settings.most_scanned:
+        if rugged:
+            raise _too_rugged(problem)
+        return replace(problem, modes=modes)
+    for _ in range(ROUNDS):
         found = scan.scan(problem, states, modes, thorough=rugged)
         before, scale = modes, modes.scales[0]
         ends, logp, _ = climbs(problem, found.summits, scale, modes)
         modes = _heaviest(problem, extended(problem, modes, ends, logp, scale))
-        if not rugged and _same(before, modes):
+        if not rugged and _same(problem, before, modes):
             return replace(problem, modes=modes)
         if found.complete and np.all(scan.spacing(problem, modes) > found.spacing / 2):
             propriety.require_falling_rays(problem, modes)
@@ -77,9 +95,12 @@ def _scanned(problem: Problem, states: Floats, modes: Modes, rugged: bool) -> Pr
         if rugged and not found.complete:
             break
         rugged |= _crowded(problem, modes)
-    if not rugged and modes.size > problem.settings.most_scanned:
-        return replace(problem, modes=modes)
-    raise FinalRefusal(
+    raise _too_rugged(problem)
+
+
+def _too_rugged(problem: Problem) -> NoAnswerError:
+    """With the inner entries put back it would be as rugged, and that would be harder to see."""
+    return (FinalRefusal if len(problem.inner) else NoAnswerError)(
         f"The density of {problem.model.listed(problem.continuous)} is too rugged: the search kept "
         "finding new modes, or places along a curved ridge, so a higher one may be missing. "
         "A narrower prior, or a constraint that tells the modes apart, may bring it within reach."
@@ -112,8 +133,8 @@ def _climbed_blindly(
     return modes, bool(alone > max(len(every) / 2, settings.least_hits))
 
 
-def _same(before: Modes, after: Modes) -> bool:
-    return len(after) == len(before) and after.logp[0] < before.logp[0] + 0.1
+def _same(problem: Problem, before: Modes, after: Modes) -> bool:
+    return len(after) == len(before) and after.logp[0] < before.logp[0] + problem.settings.same_mode
 
 
 def _crowded(problem: Problem, modes: Modes) -> bool:
@@ -127,11 +148,6 @@ def _heaviest(problem: Problem, modes: Modes) -> Modes:
     order = np.argsort(-modes.log_masses)
     heavy = modes.log_masses[order] > modes.log_masses.max() - problem.settings.negligible
     return modes[order[heavy]]
-
-
-def _some(states: Floats, bases: Floats, problem: Problem) -> Floats:
-    """A few states in which the density is known to be finite."""
-    return np.unique(bases[:4, problem.discrete], axis=0) if len(states) > 1 else states
 
 
 def _likeliest(problem: Problem, states: Floats, modes: Modes) -> Floats:

@@ -24,6 +24,7 @@ from bayestwin.model import Model
 from bayestwin.own_density import from_density
 
 NEAR_ENOUGH = 1.2  # an error within this factor of the aim is not worth another method
+MOST_RATIO = 8  # of a marginal's error to the outer entries'; beyond it a finer rule may not help
 HOPELESS = 3  # times the limit: the outer entries' error then settles it, with no marginals
 
 
@@ -110,21 +111,21 @@ def integrate(problem: Problem) -> Answer:
 
 def _refined(answers: Iterator[Answer], budget: Budget) -> Answer | None:
     """The marginals are costly, so the error of the outer entries stands in until it is small."""
-    answer, ratio, began = None, 1.0, budget.evaluations
+    answer, ratio, before, began = None, 1.0, math.inf, budget.evaluations
     for answer in answers:
-        marginals, affords = (
-            answer.marginals,
-            partial(budget.affords, answer.next_cost, since=began),
-        )
+        marginals = answer.marginals
+        affords = partial(budget.affords, answer.next_cost, since=began)
         error = ratio * marginals.outer_error
         if error > answer.goal and affords(error):
             continue
         if error > HOPELESS * budget.settings.most_error:
             break
         error = marginals.rule_error
-        if error <= answer.goal or not affords(error):
+        ratio = error / max(marginals.outer_error, error / MOST_RATIO)
+        stuck = ratio == MOST_RATIO and error > before / NEAR_ENOUGH
+        if error <= answer.goal or stuck or not affords(error):
             break
-        ratio = error / max(marginals.outer_error, error / 8)
+        before = error
     return answer
 
 

@@ -43,6 +43,19 @@ def test_an_endless_support_is_probed_far_beyond_the_mass_at_its_start():
     assert derive(model).marginal("x[0]").mean() == pytest.approx(1502.5)
 
 
+def test_states_that_have_no_density_at_the_first_mode_are_searched_too():
+    def windows(rows):
+        """x[1] is a Beta(5, 5) in the first 200 states, and one more than that in the others."""
+        u = rows[:, 1] - np.floor(rows[:, 0] / 200)
+        logp = np.where((u > 0) & (u < 1), 4 * np.log(u * (1 - u)), -np.inf)
+        return logp, np.column_stack([0 * u, 4 / u - 4 / (1 - u)])
+
+    bounds = [(0, 399), (None, None)]
+    model = from_density(windows, 2, bounds=bounds, discrete=[0], start=[0, 0.5], vectorised=True)
+    found = derive(model).marginal("x[0]")
+    assert found.mean() == pytest.approx(199.5, abs=found.error * found.std() + 1e-6)
+
+
 def test_a_finite_support_too_large_to_enumerate_is_refused():
     with pm.Model() as model:
         pm.Normal("y", pm.DiscreteUniform("k", 0, 10**7), 3, observed=12345)

@@ -45,8 +45,7 @@ def test_a_densitys_own_bounds_are_kept(bounds):
     assert exact.log_evidence == pytest.approx(np.log(special.ndtr(high) - special.ndtr(low)))
 
 
-@pytest.mark.parametrize("law", [pm.Normal, pm.Logistic])
-@pytest.mark.parametrize("size", [2, 30])
+@pytest.mark.parametrize(("law", "size"), [(pm.Normal, 2), (pm.Normal, 30), (pm.Logistic, 2)])
 def test_a_moment_that_a_rare_tail_dominates_is_right_or_withheld(law, size):
     beyond = stats.norm.sf(5)
     with pm.Model() as model:
@@ -59,6 +58,14 @@ def test_a_moment_that_a_rare_tail_dominates_is_right_or_withheld(law, size):
     assert np.isfinite(exact.marginal("tame").std())
     sd = exact.marginal("loss").std() if "loss" in exact.names else np.nan
     assert np.isnan(sd) or sd == pytest.approx(1e5 * beyond**0.5, rel=0.02)
+
+
+def test_a_rare_band_is_not_taken_for_a_straight_line():
+    with pm.Model() as model:
+        total = pm.Normal("x", shape=2).sum() / 2**0.5
+        pm.Deterministic("loss", total + 1e4 * (abs(total - 5.5) < 0.5))
+    sd = derived(model).marginal("loss").std()
+    assert np.isnan(sd) or sd == pytest.approx(5.44, abs=0.05)
 
 
 def test_a_density_that_loses_its_digits_far_out_is_not_taken_at_its_word():

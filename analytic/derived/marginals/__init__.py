@@ -137,14 +137,16 @@ class Marginals:
         """Sample those that the nodes gave no law, or one far coarser than the rule itself."""
         problem, names, laws = self.rule.problem, seen.scalars.names, dict(laws)
         most = max(problem.settings.error, ROUGHER * self.outer_error)
-        most = most if self.rule.needs_smoothness else np.inf
-        wanting = np.array([name not in laws or laws[name].error > most for name in names])
+        errors = np.array([laws[name].error if name in laws else np.nan for name in names])
+        # A curve that turns back has no inverse, whatever the rule.
+        rough = (errors > most) & (self.rule.needs_smoothness | (seen.route == Route.CURVE))
+        wanting = rough | np.isnan(errors)
         if len(rest := seen[wanting & (seen.unfit == "")]):
             problem.budget.begin("sampling the Deterministics")
             sampled = histograms.sampled(rest, self.rule, rng)
             for name, law in zip(rest.scalars.names, sampled, strict=True):
                 if name not in laws or law.error < laws[name].error:
-                    laws[name] = _doubted_like(law, laws.get(name))
+                    laws[name] = _reconciled(law, laws.get(name))
         return {name: laws[name] for name in names if name in laws}
 
     def _left_out(self, seen: Pilot, laws: Laws) -> dict[str, str]:
@@ -153,11 +155,13 @@ class Marginals:
         return seen.unfit_by_name | dict.fromkeys(coarse, TOO_COARSE)
 
 
-def _doubted_like(law: Tabulated, deeper: Tabulated | None) -> Tabulated:
-    """Nodes go further out than a sample, so a moment that they leave in doubt stays in doubt."""
+def _reconciled(law: Tabulated, deeper: Tabulated | None) -> Tabulated:
+    """Nodes go further out than a sample, so a moment that they do not bear out is withheld."""
     if deeper is None:
         return law
-    mean, sd = np.where(np.isfinite(deeper.moments), law.moments, deeper.moments)
+    own, other = np.array(law.moments), np.array(deeper.moments)
+    borne_out = ~(np.abs(own - other) > (law.error + deeper.error) * other[1]) & np.isfinite(other)
+    mean, sd = np.where(borne_out, own, np.where(np.isinf(other), other, np.nan))
     return replace(law, moments=(float(mean), float(sd)))
 
 

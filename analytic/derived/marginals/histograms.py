@@ -49,11 +49,8 @@ class _Histograms:
                     for level, more in zip(levels.tolist(), sums, strict=True):
                         self.levels[column][level] = self.levels[column].get(level, 0) + more
                 else:
-                    cells, count = (
-                        np.searchsorted(self.edges[column], each),
-                        self.bins[column].shape[1],
-                    )
-                    self.bins[column] += [np.bincount(cells, w, count) for w in (own, own**2)]
+                    cells, bins = np.searchsorted(self.edges[column], each), self.bins[column]
+                    bins += [np.bincount(cells, w, bins.shape[1]) for w in (own, own**2)]
 
     def marginals(self, unseen: Floats | float = 0.0) -> Iterator[Tabulated]:
         pilot, found = self.pilot, self.sums.moments(unseen)
@@ -133,8 +130,8 @@ def _rare_tails(pilot: Pilot, rule: Rule, rng: np.random.Generator) -> tuple[Flo
     half-space would. This is scaled-sigma sampling (Sun and others, 2015).
     """
     problem = rule.problem
-    outer = rule.typical(16 * bool(len(problem.inner)) or 1)
-    shape = len(outer), problem.settings.audit_points // 16, len(problem.inner)
+    outer = rule.typical(16)
+    shape = len(outer), problem.settings.audit_points // len(outer), len(problem.inner)
     values = pilot.scalars(problem.completed(outer, INFLATION * rng.standard_normal(shape)))
     values = values.reshape(-1, len(pilot))
     gaps = np.sort(np.nan_to_num((values - np.nanmedian(values, axis=0)) / pilot.spread), axis=0)

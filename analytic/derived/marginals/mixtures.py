@@ -20,7 +20,7 @@ from bayestwin.arrays import Booleans, Floats
 WIDTH = 0.5  # of the smoothed steps: narrow enough to show a mixture that is lumpy
 LEVER = 1024.0  # a long move along a straight line loses fewer digits
 MOST_STORED = 30_000_000
-MOST_CURVES = 8192  # mixed for one marginal
+MOST_CURVES = 16_384  # mixed for one marginal
 LAST_SCORE = 8.0  # of a curve; the last tenth of its range is its fringe
 
 
@@ -133,13 +133,10 @@ def _normals(
     terms: int,
 ) -> Knots:
     sound = np.isfinite(laws).all(axis=1)
-    mean, sd, weights = (
-        laws[sound, 0].astype(float),
-        np.maximum(laws[sound, 1], 1e-30),
-        weights[sound],
-    )
+    (mean, sd), weights = laws[sound].T.astype(float), weights[sound]
+    sd = np.maximum(sd, np.finfo(np.float32).tiny)
     if tables.tolerance(error, terms) > 1e-6:  # merging is good to about that
-        mean, sd, weights = _merged(mean, sd.astype(float), weights)
+        mean, sd, weights = _merged(mean, sd, weights)
 
     def tails(knots: Floats) -> tuple[Floats, Floats]:
         values = (link.value(knots)[:, None] - centre) / spread
@@ -155,7 +152,9 @@ def _normals(
 def _merged(mean: Floats, sd: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
     """Normals that are nearly alike, as one with the same mean and variance."""
     light = weights < 1e-3 / len(weights)
-    width = np.where(light, 0.1, 0.02)
+    width = np.where(
+        light, 0.1, 0.02
+    )  # of a cell in log sd; in the mean it is 4 times that, in sds
     rung = np.rint(np.log(sd) / width)
     place = np.clip(np.rint(mean / np.exp(width * rung) / (4 * width)), -1e10, 1e10)
     cell = np.unique((place * 32768 + rung) * 2 + light, return_inverse=True)[1]
@@ -186,12 +185,12 @@ def _curves(scores: Floats, curves: Floats, weights: Floats, error: float, terms
         passed = passed.reshape(-1, count)[:-1].cumsum(axis=0)
         start = np.clip(passed - 2, 0, length - 4)
         found = third[nodes, start]
-        for order, terms in (
+        for order, differences in (
             (2, second[nodes, start]),
             (1, first[nodes, start]),
             (0, scores[start]),
         ):
-            found = terms + (at - curves[nodes, start + order]) * found
+            found = differences + (at - curves[nodes, start + order]) * found
         ends = np.concatenate([[-np.inf], scores, [np.inf]])
         found = np.fmin(np.fmax(found, ends[passed]), ends[passed + 1])
         found = np.where(passed == 0, -np.inf, np.where(passed == length, np.inf, found))

@@ -18,6 +18,9 @@ POINTS = 2048
 MOST_LEVELS = 256  # a scalar with no more values among those points is taken to be discrete
 IQR_IN_SDS = 1.3489795
 SAME = 1e-13  # relative: two values that differ by less differ by rounding
+# In sds, the lines on which a scalar must be straight: many through its rare tails, and a few far.
+LINES = np.append(np.full(58, 2.0), np.geomspace(1, 1e4, 6))
+FLIPS = 24
 CONSTANT = "it is constant"
 
 
@@ -139,7 +142,7 @@ def run(scalars: Scalars, rule: Rule, sample: Floats, rng: np.random.Generator) 
     discrete = enumerated | (levels <= MOST_LEVELS)
     constant = ordered[-1] - ordered[0] <= SAME * np.abs(ordered[0])
     unfit = np.select(
-        [
+        [  # a few points of a wide proposal overflow, or round to a bound
             np.mean(np.isfinite(ordered), axis=0) < 0.98,
             constant & ~(enumerated & depends.any(axis=0)),
             ~discrete & (levels < 0.97 * len(ordered)),
@@ -211,18 +214,20 @@ def _affine(
     """Whether each is linear in the Gaussian entries, with a variance that `directions` gives."""
     if (directions := problem.directions) is None:
         return np.zeros(len(scalars.columns), bool)
-    far = rng.standard_normal((6, len(problem.inner))) * np.geomspace(1, 1e4, 6)[:, None]
+    count, size = len(LINES), len(problem.inner)
+    far = rng.standard_normal((len(points), count, size)) * LINES[:, None]
     shared = directions[directions.sum(axis=1) > 1]
     # A scalar that spans several groups feels their signs.
-    flipped = np.repeat(shared, 24, axis=0) * rng.choice([-1, 1], (24 * len(shared), far.shape[1]))
-    normals = np.concatenate([0 * far[:1], far, -2 * far, flipped])
-    normals = np.broadcast_to(normals, (len(points), *normals.shape))
+    signs = rng.choice([-1, 1], (len(points), FLIPS * len(shared), size))
+    flipped = np.repeat(shared, FLIPS, axis=0) * signs
+    normals = np.concatenate([0 * far[:, :1], far, -2 * far, flipped], axis=1)
     values = scalars(problem.completed(points[:, problem.outer], normals))
     moves, rounding = values[:, 1:] - values[:, :1], 1e-12 * np.abs(values[:, :1])
-    ahead, behind = moves[:, :6], moves[:, 6:12]
-    straight = np.abs(behind + 2 * ahead) <= 1e-8 * np.abs(ahead) + rounding
-    sizes = np.abs(moves[:, 12:]).reshape(len(points), len(shared), 24, values.shape[-1])
-    steady = np.ptp(sizes, axis=2) <= 1e-8 * np.abs(ahead[:, :1]) + rounding
+    ahead, behind, sizes = np.split(moves, [count, 2 * count], axis=1)
+    allowed = problem.settings.linear * np.abs(ahead / LINES[:, None]).max(axis=1, keepdims=True)
+    straight = np.abs(behind + 2 * ahead) <= allowed * LINES[:, None] + rounding
+    sizes = np.abs(sizes).reshape(len(points), len(shared), FLIPS, values.shape[-1])
+    steady = np.ptp(sizes, axis=2) <= allowed + rounding
     return np.asarray(straight.all(axis=(0, 1)) & steady.all(axis=(0, 1)))
 
 

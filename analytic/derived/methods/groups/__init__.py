@@ -17,6 +17,7 @@ from bayestwin.arrays import Booleans, Floats, Indices
 
 # The widths of a sweep's panels. The finest is for when there is only one sweep to make.
 COARSEST, FINE, FINEST = 1 / 2, 1 / 16, 1 / 64
+MARGIN = 1.5  # the gap to a finer sweep is a little less than the gap to the truth
 SWEPT = np.array([-7.5, 0, 7.5])  # the normal scores of a sweep's ends and middle
 SATURATED = (30, 40)  # here a logit has run out of digits, and rounding may turn its derivative
 
@@ -92,8 +93,12 @@ def _fine_enough(problem: Problem, outer: Floats) -> tuple[float, float]:
     else:
         goal = settings.error / 5
     step, finest = COARSEST, FINE if len(problem.outer) else FINEST
-    while (error := 1.5 * _gap(problem, step, outer)) > goal and step > finest:
-        step /= 2
+    error = MARGIN * _gap(problem, step, outer)
+    while error > goal and step > finest:
+        finer = MARGIN * _gap(problem, step / 2, outer)
+        if error < settings.error / 5 and not finer < error / 4:  # rounding sets it by now
+            break
+        step, error = step / 2, finer
     return step, error
 
 

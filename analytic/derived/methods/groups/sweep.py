@@ -150,10 +150,8 @@ def _narrowed(grads: _Grad, mode: Floats, scale: Floats) -> Floats:
     rows, scale = np.flatnonzero(np.isfinite(mode + scale).all(axis=1)), scale.copy()
     for _ in range(20):
         sides = np.concatenate([mode[rows] - scale[rows], mode[rows] + scale[rows]])
-        steepness = (
-            np.abs(grads(np.tile(rows, 2), sides)).reshape(2, *scale[rows].shape).max(axis=0)
-        )
-        steep = ~(steepness * scale[rows] < STEEPEST)
+        both = np.abs(grads(np.tile(rows, 2), sides)).reshape(2, *scale[rows].shape)
+        steep = ~(both.max(axis=0) * scale[rows] < STEEPEST)
         scale[rows] /= 1 + steep
         if not len(rows := rows[steep.any(axis=1)]):
             break
@@ -193,9 +191,8 @@ def _march(
         # A cubic overshoots where the derivative explodes. The curve cannot outrun its derivative,
         # and where it falls it stays between its ends.
         rises = np.minimum(rises, 2 * step * np.maximum(found.max(axis=0), 0))
-        rises = np.where(
-            (found <= 0).all(axis=0), np.maximum(rises, np.maximum(rises[3], -2 * DEPTH)), rises
-        )
+        lowest = np.where((found <= 0).all(axis=0), np.maximum(rises[3], -2 * DEPTH), -np.inf)
+        rises = np.maximum(rises, lowest)
         masses.append(np.tensordot(step * PARTIAL[3], np.exp(level + rises), 1))
         level, grad = level + rises[3], found[3]
         levels.append(level)

@@ -18,6 +18,8 @@ from bayestwin.analytic.derived.rule import sobol, uniforms
 from bayestwin.arrays import Floats
 
 MOST_ROUNDS = 12
+ROUND_POINTS = (2048, 4096, 8192)  # for up to 4 entries, up to 8, and more
+GOOD_SHARE = 0.7  # of effective points, beyond which there is little left to gain
 DEFENSIVE = 1 / 16  # the wide share
 WIDE = ((0.3, 4.0, 1.2), (0.55, 3.0, 1.3), (0.15, 1.0, 2.0))  # its parts' shares, dofs and scales
 DOFS = (5.0, 10.0, 30.0)
@@ -53,11 +55,11 @@ class Blend:
 def adapted(problem: Problem) -> Blend:
     """Fit each proposal to the weighted points of those before, while that evens the weights."""
     size, modes, rng = len(problem.continuous), problem.found, problem.rng
-    count = 1024 if problem.cost > 20 else 2048 if size <= 4 else 4096 if size <= 7 else 8192
-    shares = special.softmax(modes.log_masses / 2)
-    core = at_modes = StudentMixture(
-        shares, modes.points, 1.1 * modes.scales, np.full(len(modes), 8.0)
-    )
+    count = problem.affordable(ROUND_POINTS[min((size - 1) // 4, 2)])
+    count = max(2 ** int(np.log2(count)), ROUND_POINTS[0] // 2)
+    shares = special.softmax(modes.log_masses / 2)  # a Laplace approximation's mass is rough
+    dofs = np.full(len(modes), 8.0)
+    core = at_modes = StudentMixture(shares, modes.points, 1.1 * modes.scales, dofs)
     best = proposal = _defended(np.ones(1), (core,), core, modes)
     best_merit, stale = 0.0, 0
     rounds: list[tuple[Floats, Floats, Floats]] = []
@@ -72,7 +74,7 @@ def adapted(problem: Problem) -> Blend:
         stale = 0 if merit > 1.1 * best_merit else stale + 1
         if merit > best_merit:
             best, best_merit = proposal, merit
-        if stale == (2 if share > 0.7 else 4):
+        if stale == (2 if share > GOOD_SHARE else 4):
             break
         # A few huge weights would collapse the fit onto their points.
         weights = np.minimum(weights, 1 / np.sqrt(count))
@@ -81,7 +83,7 @@ def adapted(problem: Problem) -> Blend:
         points, logp, weights = (each[weights > 1e-12] for each in (points, logp, weights))
         weights /= weights.sum()
         options = []
-        if not turn or share < 0.75 or isinstance(proposal.parts[0], StudentMixture):
+        if not turn or share < GOOD_SHARE or isinstance(proposal.parts[0], StudentMixture):
             if turn and len(core.shares) < MOST_COMPONENTS:
                 core = students.split(core, points, weights)
             core = students.fitted(core, points, weights)

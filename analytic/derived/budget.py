@@ -96,10 +96,10 @@ class Budget:
         rows = points.reshape(-1, points.shape[-1])
         logp, grad, done = np.empty(len(rows)), np.empty(rows.shape), 0
         while done < len(rows):
-            now, began = slice(done, done + self._batch), time.perf_counter()
+            now, began = slice(done, done + self._batch), self._seconds
             logp[now], grad[now] = self.model.logp_and_grad(rows[now])
             self.evaluations += len(logp[now])
-            if now.stop <= len(rows) and time.perf_counter() - began < PAUSE:
+            if now.stop <= len(rows) and self._seconds - began < PAUSE:
                 self._batch *= 2
             done = now.stop
             self.report()

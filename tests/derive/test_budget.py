@@ -34,7 +34,7 @@ def skewed(counts=None):
 def with_clock(monkeypatch, tick):
     """Each look at the clock takes `tick` seconds."""
     clock = itertools.count(step=tick).__next__
-    monkeypatch.setattr(budget, "time", SimpleNamespace(thread_time=clock, perf_counter=clock))
+    monkeypatch.setattr(budget, "time", SimpleNamespace(thread_time=clock))
 
 
 def test_a_seed_gives_one_answer_on_a_fast_machine_and_on_a_slow_one(monkeypatch):
@@ -55,7 +55,7 @@ def test_the_time_limit_says_when_it_was_the_cause(monkeypatch):
 
 def test_an_answer_that_the_time_limit_cut_short_says_so(monkeypatch):
     counts = []
-    clock = SimpleNamespace(thread_time=lambda: sum(counts) / 1e4, perf_counter=lambda: 0)
+    clock = SimpleNamespace(thread_time=lambda: sum(counts) / 1e4)
     monkeypatch.setattr(budget, "time", clock)
     exact = solve.posterior(skewed(counts), seconds=30, settings=Settings(error=1e-6))
     assert "seconds=30, cut that short" in exact.method

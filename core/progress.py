@@ -16,17 +16,26 @@ PAUSE = 0.2  # seconds between two drawings of the line
 _LINE = threading.Lock()  # there is one line, and the outermost work has it
 
 
+def _clocks() -> tuple[float, float]:
+    return time.process_time(), time.perf_counter()
+
+
 @dataclass(frozen=True)
 class Watch:
     """Whom long work reports to, and how many `seconds` of processor time it has from now."""
 
     report: OnProgress = lambda stage, count: None
     seconds: float = float("inf")
-    _began: float = field(default_factory=time.thread_time)
+    _began: tuple[float, float] = field(default_factory=_clocks)
+
+    @property
+    def elapsed(self) -> float:
+        """Other programs do not add to it. Several threads at once, as in JAX, count as one."""
+        return min(now - then for now, then in zip(_clocks(), self._began, strict=True))
 
     @property
     def overdue(self) -> bool:
-        return time.thread_time() - self._began > self.seconds
+        return self.elapsed > self.seconds
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Evaluates the density, counts the work, and says when to stop."""
 
-import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +9,7 @@ from bayestwin.analytic.derived.settings import Settings
 from bayestwin.arrays import Floats
 from bayestwin.errors import NoAnswerError, Remedy
 from bayestwin.model import Model
-from bayestwin.progress import OnProgress
+from bayestwin.progress import Watch
 
 CHUNK = 2_000_000  # numbers in one working array
 PAUSE = 0.05  # seconds, at least, for which the density runs between reports of progress
@@ -31,16 +30,12 @@ class Budget:
 
     model: Model
     settings: Settings
-    progress: OnProgress | None = None
+    watch: Watch
     stage: str = ""
     evaluations: int = 0
     hurried: bool = False
     closed: bool = False
     _batch: int = 16
-    _began: float = field(init=False)
-
-    def __post_init__(self) -> None:
-        self._began = time.thread_time()
 
     @cached_property
     def _charge(self) -> int:
@@ -64,7 +59,7 @@ class Budget:
         if total > self.evaluations_for(settings.most_work):
             return False
         # Half of the time is kept for the marginals and the audits.
-        if usable and self._seconds * (1 + more / self.evaluations) > settings.seconds / 2:
+        if usable and self.watch.elapsed * (1 + more / self.evaluations) > settings.seconds / 2:
             self.hurried = True
         return not (usable and self.hurried)
 
@@ -75,15 +70,14 @@ class Budget:
     def report(self) -> None:
         if self.closed:
             return
-        if self.progress is not None:
-            self.progress(self.stage, self.evaluations)
+        self.watch.report(self.stage, self.evaluations)
         # The marginals and the audits of a rule that took all the budget may take as much again.
         if self.evaluations > 2 * self.evaluations_for(self.settings.most_work):
             raise FinalRefusal(
                 f"This model is out of reach: after {self.evaluations:,} evaluations of its "
                 f"density, all that one of its size is allowed, the work was still at {self.stage}."
             )
-        if self._seconds > self.settings.seconds:
+        if self.watch.overdue:
             raise FinalRefusal(
                 f"The time limit of {self.settings.seconds:g} s was reached while the work was "
                 f"still at {self.stage}. Allow more with ",
@@ -96,10 +90,10 @@ class Budget:
         rows = points.reshape(-1, points.shape[-1])
         logp, grad, done = np.empty(len(rows)), np.empty(rows.shape), 0
         while done < len(rows):
-            now, began = slice(done, done + self._batch), self._seconds
+            now, began = slice(done, done + self._batch), self.watch.elapsed
             logp[now], grad[now] = self.model.logp_and_grad(rows[now])
             self.evaluations += len(logp[now])
-            if now.stop <= len(rows) and self._seconds - began < PAUSE:
+            if now.stop <= len(rows) and self.watch.elapsed - began < PAUSE:
                 self._batch *= 2
             done = now.stop
             self.report()
@@ -111,11 +105,6 @@ class Budget:
 
     def grad(self, points: Floats) -> Floats:
         return self.logp_and_grad(points)[1]
-
-    @property
-    def _seconds(self) -> float:
-        """Processor time, which other programs on the machine do not change."""
-        return time.thread_time() - self._began
 
 
 def batches(count: int, size: float) -> list[slice]:

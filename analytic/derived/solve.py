@@ -12,7 +12,7 @@ import numpy as np
 from bayestwin import limits, validate
 from bayestwin.analytic.derived import structure
 from bayestwin.analytic.derived.answer import Answer
-from bayestwin.analytic.derived.budget import Budget, FinalRefusal, OnProgress
+from bayestwin.analytic.derived.budget import Budget, FinalRefusal
 from bayestwin.analytic.derived.methods import METHODS
 from bayestwin.analytic.derived.posterior import DerivedPosterior
 from bayestwin.analytic.derived.problem import Problem
@@ -22,6 +22,7 @@ from bayestwin.arrays import Seed
 from bayestwin.errors import NoAnswerError
 from bayestwin.model import Model
 from bayestwin.own_density import from_density
+from bayestwin.progress import OnProgress, Watch
 
 NEAR_ENOUGH = 1.2  # an error within this factor of the aim is not worth another method
 MOST_RATIO = 8  # of a marginal's error to the outer entries'; beyond it a finer rule may not help
@@ -33,7 +34,7 @@ def posterior(
     *,
     seed: Seed = 0,
     seconds: float = Settings.seconds,
-    progress: OnProgress | None = None,
+    progress: OnProgress = lambda stage, count: None,
     settings: Settings | None = None,
 ) -> DerivedPosterior:
     """`bayestwin.derive`, for a `Model`, or for an object with `dim` and `logp_and_grad(x)`.
@@ -66,18 +67,17 @@ def posterior(
         )
     if model.obstacle:
         raise NoAnswerError(model.obstacle)
-    if progress is not None:
-        progress("compiling", 0)
+    progress("compiling", 0)
     model.logp_and_grad(model.start)  # compiling is no part of the time allowed
     rng = np.random.default_rng(seed)
     # The search goes where the density overflows, and treats what comes back accordingly.
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The balance properties of Sobol")
         space = Unbounded(model)
-        budget = Budget(space, settings, progress)
+        budget = Budget(space, settings, Watch(progress, settings.seconds))
         budget.begin("probing the structure")
         answer = integrate(Problem(budget, structure.probe(budget, rng), rng))
-    budget.progress, budget.closed = None, True
+    budget.watch, budget.closed = Watch(), True
     return DerivedPosterior(space, answer)
 
 

@@ -10,12 +10,14 @@ import pymc as pm
 import pytest
 from scipy import special
 
-from bayestwin import derive, from_density
-from bayestwin.analytic.derived import budget, solve
+from bayestwin import derive, from_density, progress
+from bayestwin.analytic.derived import solve
 from bayestwin.analytic.derived.methods import METHODS
 from bayestwin.analytic.derived.settings import Settings
 from bayestwin.errors import NoAnswerError
 
+CLOCKS = ("process_time", "perf_counter")
+COARSE = Settings(error=0.007)  # so that the tests are quick
 MIXING = np.eye(4) + 0.4
 
 
@@ -34,14 +36,14 @@ def skewed(counts=None):
 def with_clock(monkeypatch, tick):
     """Each look at the clock takes `tick` seconds."""
     clock = itertools.count(step=tick).__next__
-    monkeypatch.setattr(budget, "time", SimpleNamespace(thread_time=clock))
+    monkeypatch.setattr(progress, "time", SimpleNamespace(**dict.fromkeys(CLOCKS, clock)))
 
 
 def test_a_seed_gives_one_answer_on_a_fast_machine_and_on_a_slow_one(monkeypatch):
     found = []
     for tick in (1e-9, 1.0):
         with_clock(monkeypatch, tick)
-        exact = derive(skewed(), seed=3, seconds=1e12)
+        exact = solve.posterior(skewed(), seed=3, seconds=1e12, settings=COARSE)
         found.append((exact.method, exact.error, exact.marginal("x[2]").mean()))
     assert found[0][0] == found[1][0]
     assert found[0][1:] == pytest.approx(found[1][1:], rel=1e-9)
@@ -55,8 +57,9 @@ def test_the_time_limit_says_when_it_was_the_cause(monkeypatch):
 
 def test_an_answer_that_the_time_limit_cut_short_says_so(monkeypatch):
     counts = []
-    clock = SimpleNamespace(thread_time=lambda: sum(counts) / 1e4)
-    monkeypatch.setattr(budget, "time", clock)
+    monkeypatch.setattr(
+        progress, "time", SimpleNamespace(**dict.fromkeys(CLOCKS, lambda: sum(counts) / 1e4))
+    )
     exact = solve.posterior(skewed(counts), seconds=30, settings=Settings(error=1e-6))
     assert "seconds=30, cut that short" in exact.method
 
@@ -67,7 +70,7 @@ def test_a_spent_budget_is_a_refusal_that_says_so():
 
 
 def test_draws_have_a_known_cost_however_poor_the_envelope_and_are_still_right():
-    counts, settings = [], replace(Settings(), most_proposals=1.0)
+    counts, settings = [], replace(COARSE, most_proposals=1.0)
     exact = solve.posterior(skewed(counts), settings=settings)
     counts.clear()
     u = exact.sample_flat(50_000, seed=1) @ MIXING

@@ -1,6 +1,7 @@
 """The manual's programs run as they are printed, and its links lead somewhere."""
 
 import re
+from importlib.util import find_spec
 from pathlib import Path
 
 import matplotlib
@@ -15,6 +16,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "notebooks" / "README.md"]
 # Their whole files are run by tests/targets/test_clients.py and tests/testing/test_user_project.py.
 PROJECTS = {"targets.md", "testing.md"}
+EXTRAS = ("bambi", "stanli", "jax", "numpyro", "blackjax")
 # The calibration page's model has a fault, which its test is there to find.
 MEANT_TO_FAIL = {"calibration.md": "^disagree: a: too wide"}
 
@@ -55,7 +57,9 @@ def test_a_pages_programs_run_one_after_another(page, readers_own):
         return pm.sample(n_draws, chains=4, random_seed=seed, model=names["model"], quiet=True)
 
     names["sample"] = sample
-    for code in programs(page):
+    absent = {package for package in EXTRAS if find_spec(package) is None}
+    needs = {code: set(re.findall(r"^import (\w+)", code, re.MULTILINE)) for code in programs(page)}
+    for code in (code for code in needs if needs[code].isdisjoint(absent)):
         exec(compile(code, page.name, "exec"), names)
         for test in re.findall(r"^def (test_\w+)\(\):", code, re.MULTILINE):
             if page.name in MEANT_TO_FAIL:
@@ -63,6 +67,8 @@ def test_a_pages_programs_run_one_after_another(page, readers_own):
                     names[test]()
             else:
                 names[test]()
+    if missing := absent & set().union(*needs.values()):
+        pytest.skip(f"the page's other programs ran, but some need {', '.join(sorted(missing))}")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

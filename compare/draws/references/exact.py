@@ -99,8 +99,8 @@ class ExactReference:
     ) -> Dependence:
         """Pairs are tested in any subset, and the rest only if all the variables are there."""
         values = self._whole(part, draws, scored)
-        with_density = values is not None and hasattr(part, "logpdf")
-        exact, exact_logp, notes = self._simulate(part, scored, with_density, watch)
+        variables = tuple(values or ()) if hasattr(part, "logpdf") else ()
+        exact, exact_values, notes = self._simulate(part, scored, variables, watch)
         watch.report("testing dependence", 0)
         found = dependence.against_draws(exact, scored) + Dependence(notes=notes)
         if values is None:
@@ -108,20 +108,23 @@ class ExactReference:
         rounded = {name: x for name, each in scored.items() if (x := each.dithered) is not None}
         dithered = self._whole(part, {**draws, **rounded}, scored) if rounded else None
         found += self._conditional(part, values, dithered, scored)
-        if with_density:
-            logp = self._logp(part, values)
+        if variables:
+            watch.report("testing the log density", 0)
+            # Each in one call: a model may fill in what draws have lost, as a unit vector's length,
+            # with the same random numbers in every call.
+            logp, exact_logp = self._logp(part, values), self._logp(part, exact_values)
             moved = None if dithered is None else self._logp(part, dithered)
             found += log_density.against(tuple(scored), logp, moved, exact_logp, self.law.error)
         return found
 
     def _simulate(
-        self, part: Law, scored: Mapping[str, Scored], with_density: bool, watch: Watch
-    ) -> tuple[Columns, Floats, tuple[str, ...]]:
-        """The scores of exact draws, their log densities if asked for, and notes."""
+        self, part: Law, scored: Mapping[str, Scored], variables: Sequence[str], watch: Watch
+    ) -> tuple[Columns, Values, tuple[str, ...]]:
+        """The scores of exact draws, their values of `variables`, and notes."""
         useful = EXACT_PER_EFFECTIVE * np.median([each.ess for each in scored.values()])
         wanted = max(min(useful, MOST_EXACT, MOST_EXACT_VALUES / len(scored)), LEAST_EXACT)
         rng = generator_for(next(iter(scored.values())).scores.tobytes())
-        batches, logps, notes = [], [np.empty(0)], []
+        batches, kept, notes = [], [], []
         for done in range(0, int(wanted), BATCH):
             if done >= LEAST_EXACT and watch.overdue:
                 notes.append(
@@ -131,11 +134,11 @@ class ExactReference:
             watch.report("drawing from the reference", done)
             values = self._sample(part, scored, rng)
             batches.append([_scalar(values, name) for name in scored])
-            if with_density:
-                logps.append(self._logp(part, values))
+            kept.append({name: values[name] for name in variables})
         rows = zip(scored, np.hstack(batches), strict=True)
         exact = {name: self.score(name, row[None]).scores for name, row in rows}
-        return exact, np.concatenate(logps), tuple(notes)
+        whole = {name: np.concatenate([each[name] for each in kept]) for name in variables}
+        return exact, whole, tuple(notes)
 
     def _conditional(
         self, part: Law, values: Values, dithered: Values | None, scored: Mapping[str, Scored]

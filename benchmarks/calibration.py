@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special, stats
 
-from bayestwin import priors
+from bayestwin import from_density, priors
 from bayestwin.analytic import normal
 from bayestwin.analytic.numerics.gaussian import LinearPosterior
 from bayestwin.compare import Snapshot, check
@@ -150,6 +150,23 @@ def lingering(exact: Any, stay: float) -> Source:
     return source
 
 
+def derived_ring(stay: float) -> Source:
+    def logp_and_grad(x: Any) -> tuple[Any, Any]:
+        radius = np.linalg.norm(x, axis=-1, keepdims=True)
+        logp = -(radius**2) / 8 - (radius - 2) ** 2 / 0.08
+        return logp[:, 0], -x / 4 - (radius - 2) / 0.04 * x / np.maximum(radius, 1e-300)
+
+    reference = cache(
+        lambda: prepare(
+            from_density(logp_and_grad, names=["x", "y"], start=[1, 1], vectorised=True)
+        )
+    )
+    return lambda generator: (
+        chains.held(chains.on_a_ring(generator), stay, generator),
+        reference(),
+    )
+
+
 def against_a_snapshot(source: Source) -> Source:
     return lambda generator: (source(generator)[0], Snapshot.from_draws(source(generator)[0]))
 
@@ -171,6 +188,8 @@ def dependence_rows() -> Rows:
     rounded = stored(lingering(laws["correlation 0.9999"], 0), partial(np.round, decimals=3))
     yield "correlation 0.9999, three decimals", 500, rounded
     yield "20 normals, log density at ESS 100", 200, with_slow_radius(20, 0.95)
+    yield "derived ring, independent", 300, derived_ring(0)
+    yield "derived ring, ESS 700", 300, derived_ring(0.7)
     yield "snapshot of the t, ESS 1,300", 500, against_a_snapshot(lingering(student, 0.5))
 
 

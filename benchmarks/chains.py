@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from scipy import linalg, signal, special
+from scipy import linalg, signal, special, stats
 
 from bayestwin import priors
 from bayestwin.analytic import normal, regression
@@ -52,6 +52,15 @@ def correct(
         exact.variable: (solution.centre + offsets).reshape(size + exact.shape),
         "sigma2": sigma2,
     }
+
+
+def on_a_ring(generator: np.random.Generator, size: tuple[int, int] = SIZE) -> Sampled:
+    """x and y from N(0, 2²), given a range measured as 2 ± 0.2. By the radius's inverse CDF."""
+    grid = np.linspace(0, 4, 40_001)
+    mass = np.cumsum(grid * stats.norm.pdf(grid, 0, 2) * stats.norm.pdf(2, grid, 0.2))
+    radius = np.interp(generator.random(size), mass / mass[-1], grid)
+    angle = generator.uniform(0, 2 * np.pi, size)
+    return {"x": radius * np.cos(angle), "y": radius * np.sin(angle)}
 
 
 def held(draws: Sampled, stay: float, generator: np.random.Generator) -> Sampled:

@@ -36,24 +36,9 @@ def ring():
     return derive(model)
 
 
-def on_the_ring(rng, size=chains.SIZE):
-    """By the inverse CDF of the radius, with no help from `derive`."""
-    grid = np.linspace(0, 4, 4001)
-    mass = np.cumsum(grid * stats.norm.pdf(grid, 0, 2) * stats.norm.pdf(2, grid, 0.2))
-    radius, angle = (
-        np.interp(rng.random(size), mass / mass[-1], grid),
-        rng.uniform(0, 2 * np.pi, size),
-    )
-    return {
-        "x": radius * np.cos(angle),
-        "y": radius * np.sin(angle),
-        "other": rng.normal(size=size),
-    }
-
-
 @pytest.mark.parametrize("only", [None, ["x", "y"]])
 def test_a_shuffled_ring_disagrees(ring, rng, only):
-    draws = on_the_ring(rng)
+    draws = chains.on_a_ring(rng) | {"other": rng.normal(size=chains.SIZE)}
     assert surely(draws, ring, only=only).verdict == "agree"
     [finding] = surely(draws | {"y": chains.shuffled(draws["y"], rng)}, ring, only=only).findings
     assert finding.subject == ("x", "y")
@@ -62,8 +47,8 @@ def test_a_shuffled_ring_disagrees(ring, rng, only):
 
 def test_a_snapshot_guards_dependence_in_size(rng):
     snapshot, draws = (
-        Snapshot.from_draws(on_the_ring(rng, (4, 10_000))),
-        on_the_ring(rng, (4, 2000)),
+        Snapshot.from_draws(chains.on_a_ring(rng, (4, 10_000))),
+        chains.on_a_ring(rng, (4, 2000)),
     )
     assert surely(draws, snapshot).verdict == "agree"
     [finding] = surely(draws | {"y": chains.shuffled(draws["y"], rng)}, snapshot).findings

@@ -12,6 +12,7 @@ if TYPE_CHECKING:  # editors and type checkers cannot follow `__getattr__`
     from bayestwin.compare.kernel.check import check_kernel
     from bayestwin.compare.model.check import check_model
     from bayestwin.compare.testing.assertions import assert_agrees, assert_model_agrees
+    from bayestwin.compare.testing.snapshot.model import ModelSnapshot
     from bayestwin.compare.testing.snapshot.record import Snapshot
     from bayestwin.models.backends import from_numpyro
     from bayestwin.models.backends.stan_model import from_stan
@@ -19,6 +20,7 @@ if TYPE_CHECKING:  # editors and type checkers cannot follow `__getattr__`
     from bayestwin.verdict import Verdict
 
 _HOMES = {
+    "ModelSnapshot": "compare.testing.snapshot.model",
     "Report": "compare.draws.report",
     "Snapshot": "compare.testing.snapshot.record",
     "Verdict": "verdict",

@@ -92,6 +92,20 @@ class Model(ABC):
         """The model of the rest, once the missing data that nothing depends on are integrated."""
         return self
 
+    def interpreted(self) -> "Model":
+        """The same model, for too few gradients to be worth a wait for a compiler."""
+        return self
+
+    @cached_property
+    def work(self) -> float:
+        """About how many numbers it takes to compute the density at one point."""
+        return self.dim + sum(map(np.size, self.data.values()))
+
+    @cached_property
+    def has_solver(self) -> bool:
+        """Whether the density is known to go through a solver, or through code that may be one."""
+        return False
+
     @cached_property
     def has_single_constants(self) -> bool:
         """Whether a constant was worked out in float32, though the rest is in float64."""

@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--name",
         action="append",
-        type=_pair,
+        type=name_pair,
         metavar="OURS=YOURS",
         help="where your draws use another name or scale: beta[0]=intercept, sigma2=1/tau",
     )
@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
-    names = _names(arguments.name or ())
+    names = name_map(arguments.name or ())
     if arguments.data == "-" and "-" in arguments.draws:
         raise InputError("Standard input can hold the data or the draws, but not both.")
     standard = _standard(arguments)
@@ -121,14 +121,14 @@ def _snapshot(name: str) -> tuple[Any, "Layout"]:
     return snapshot, snapshot.layout
 
 
-def _names(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
+def name_map(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
     ours = [name for name, _ in pairs]
     if twice := [name for name in ours if ours.count(name) > 1]:
         raise InputError(f"--name gives {twice[0]} twice.")
     return dict(pairs)
 
 
-def _pair(text: str) -> tuple[str, str]:
+def name_pair(text: str) -> tuple[str, str]:
     ours, _, theirs = text.partition("=")
     if not ours or not theirs:
         raise argparse.ArgumentTypeError("write it as OURS=YOURS")

@@ -10,20 +10,21 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from importlib.metadata import version
 
-from bayestwin.app.cli import calibrate, check, code, compare, exact, listing, snapshot, sweep
+from bayestwin.app.cli import calibrate, check, code, compare, diff, exact, listing, snapshot, sweep
 from bayestwin.app.cli.options import Parser, spell
 from bayestwin.app.cli.output import Outcome
 from bayestwin.errors import InputError
 from bayestwin.render.text import printable
 
 BAD_INPUT, CRASH, INTERRUPTED, BROKEN_PIPE = 2, 70, 130, 141
-COMMANDS = (compare, exact, code, check, calibrate, snapshot, sweep, listing)
+COMMANDS = (compare, exact, code, check, diff, calibrate, snapshot, sweep, listing)
 EPILOG = """\
 examples:
   bayestwin compare
   bayestwin compare regression --data survey.csv --y income --x age --x hours
   bayestwin exact coin --heads 14 --tails 6 --prior "beta(2, 3)"
   bayestwin check normal --data heights.csv --prior flat --draws out_1.csv out_2.csv
+  bayestwin diff port.py:model original.stan --data data.json
 
 exit status: 0 agree, 1 disagree, 2 bad input, 3 inconclusive, 70 a crash
 """

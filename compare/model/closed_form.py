@@ -7,7 +7,10 @@ import numpy as np
 
 from bayestwin.analytic.law import Posterior
 from bayestwin.arrays import Floats, Values, scalar_names
+from bayestwin.compare.model.bulk import Bulk
+from bayestwin.compare.model.gaps import LEAST_POINTS
 from bayestwin.compare.model.view import EXTREME
+from bayestwin.layout import MismatchError
 from bayestwin.model import Model, end_to_end
 
 DRAWS = 2048
@@ -44,12 +47,18 @@ class ClosedForm(Model):
         self.draws = self.unconstrain(sample)
         self.start = np.median(self.draws, axis=0)
 
-    def usable_draws(self) -> Floats:
-        """Those that keep half their digits as a distance from a bound, and can be squared."""
+    def bulk(self) -> Bulk:
+        """The draws that keep half their digits as a distance from a bound, and can be squared."""
         room = np.abs(self.draws[:, None] - self.bounds)
         least = np.maximum(np.sqrt(self.epsilon) * np.abs(self.bounds), 1 / EXTREME)
         clear = np.all(np.isinf(self.bounds) | (room > least), axis=1) & (abs(self.draws) < EXTREME)
-        return self.draws[clear.all(axis=1) & np.isfinite(self.logp(self.draws))]
+        usable = self.draws[clear.all(axis=1) & np.isfinite(self.logp(self.draws))]
+        if len(usable) < LEAST_POINTS:
+            raise MismatchError(
+                "Nearly all of the exact posterior lies too close to a bound, or too far out, for "
+                "its density to be compared."
+            )
+        return Bulk(usable)
 
     def _logp_and_grad(self, rows: Floats, jacobian: bool) -> tuple[Floats, Floats]:
         inside = np.all((rows >= self.bounds[0]) & (rows <= self.bounds[1]), axis=1)

@@ -1,49 +1,46 @@
-"""Why two densities differ, in plain words."""
+"""Where two densities differ, in plain words."""
+
+from typing import Any
 
 import numpy as np
 
-from bayestwin.arrays import Floats, scalar_names
+from bayestwin.arrays import Floats
 from bayestwin.compare.draws.references.distributions import Distributions
 from bayestwin.compare.model import gaps, maps
 from bayestwin.compare.model.alignment import Pair
 from bayestwin.compare.model.gaps import LEAST_POINTS, Gaps
-from bayestwin.compare.model.view import Reader, View, themselves
+from bayestwin.compare.model.view import MARGIN, Reader, View, themselves
 from bayestwin.errors import NoAnswerError
+from bayestwin.layout import listed
+from bayestwin.report import Finding
 
 MOST_NAMED = 4
-MARGINALS = (
-    "The model's parameters depend on each other, and separate distributions give only their "
-    "marginals, so the densities cannot be compared. Give a joint distribution, or check draws."
-)
+MOST_CROSSED = 64  # entries; with more, only whole variables are named
 
 
-def wrong_inverse(view: View) -> str:
-    """Name a transform whose `forward` does not undo its `backward`, if there is one."""
-    model = view.model
-    moves = np.random.default_rng(0).uniform(-1, 1, (LEAST_POINTS, model.dim)) * model.transformed
-    values = model.constrain(view.home + moves, model.free)
-    again = model.constrain(model.unconstrain(values), model.free)
-    for name, value in values.items():
-        slack = np.sqrt(model.epsilon) * (np.abs(value) + np.ptp(value.astype(float), axis=0))
-        if np.any(~(np.abs(again[name] - value) <= slack) & np.isfinite(slack)):
-            return (
-                f"The transform of {name} is not its own inverse: forward does not undo backward."
-            )
-    return ""
+def wrong_jacobians(pair: Pair[Any]) -> list[Finding]:
+    """Transforms that do not stretch as much as they claim."""
+    views = [side for side in (pair.new, pair.old) if isinstance(side, View)]
+    text = (
+        "The transform of {} has a wrong Jacobian (log_jac_det), so a sampler sees another "
+        "posterior than the one that the model states."
+    )
+    return [Finding((), "transform", text.format(n)) for n in map(_wrong_jacobian, views) if n]
 
 
-def wrong_jacobian(view: View) -> str:
-    """Name an elementwise transform that does not stretch as much as it claims, if there is one."""
+def _wrong_jacobian(view: View) -> str:
+    """Only a transform that keeps a variable's size has one plain Jacobian."""
     model, shapes = view.model, view.model.layout.shapes
-    sizes = {name: at.stop - at.start for name, at in model.slices.items()}
-    plain = [name for name in model.free if np.prod(shapes[name]) == sizes[name]]
-    suspects = [name for name in plain if model.transformed[model.slices[name]].any()]
+    suspects = [
+        name
+        for name, at in model.slices.items()
+        if np.prod(shapes[name]) == at.stop - at.start and model.transformed[at].any()
+    ]
     if not suspects:
         return ""
-    scalars = [each for name in suspects for each in scalar_names(name, shapes[name])]
-    read = Reader(model, themselves(scalars, model))
+    read = Reader(model, themselves(model.layout, suspects))
     columns = np.concatenate([np.arange(model.dim)[model.slices[name]] for name in suspects])
-    stages = maps.stages_of(read.changes(view.home, suspects), np.arange(len(scalars)), columns)
+    stages = maps.stages_of(read.changes(view.home, suspects), np.arange(len(columns)), columns)
     transform = maps.SmoothMap(read, stages or [], view.map.scale, model.epsilon)
     for name in suspects if stages else ():
         points = np.tile(view.home, (3, 1))
@@ -54,84 +51,116 @@ def wrong_jacobian(view: View) -> str:
             break
         measured, error = transform.log_det(points)
         error += model.epsilon * np.abs(with_it) + gaps.LEAST_NOISE
-        if np.ptp(with_it - without - measured) > gaps.MARGIN * error.sum():
-            return (
-                f"The transform of {name} has a wrong Jacobian (log_jac_det), so a sampler sees "
-                "another posterior than the one that the model states."
-            )
+        if np.ptp(with_it - without - measured) > MARGIN * error.sum():
+            return name
     return ""
 
 
-def differences(pair: Pair, found: Gaps) -> str:
+def _wrong_inverse(view: View) -> str:
+    model = view.model
+    moves = np.random.default_rng(0).uniform(-1, 1, (LEAST_POINTS, model.dim)) * model.transformed
+    values = model.constrain(view.home + moves, model.free)
+    again = model.constrain(model.unconstrain(values), model.free)
+    for name, value in values.items():
+        slack = np.sqrt(model.epsilon) * (np.abs(value) + np.ptp(value.astype(float), axis=0))
+        if np.any(np.abs(again[name] - value) > slack):
+            return name
+    return ""
+
+
+def directions(pair: Pair[Any], found: Gaps, parameters: tuple[str, ...]) -> list[Finding]:
     """A gap that slopes along a parameter shifts it, and one that bends changes its spread."""
+    old, texts = pair.old, []
+    is_plain = isinstance(old, View) and old.direct and old.model.dim <= MOST_CROSSED
+    if is_plain and not (old.latent.any() or pair.new.latent.any()):
+        texts = _crossings(pair, found)
+    if texts:
+        more = f" and {len(texts) - MOST_NAMED} more" if len(texts) > MOST_NAMED else ""
+        text = f"The two densities differ along {', '.join(texts[:MOST_NAMED])}{more}."
+    elif parameters:
+        text = f"The gap depends on {listed(parameters)}."
+    else:
+        text = "The two densities differ in the bulk, but along no one parameter."
+    return [Finding((), "density", text)]
+
+
+def _crossings(pair: Pair[View], found: Gaps) -> list[str]:
     model = pair.old.model
-    low, centre, high = np.quantile(found.old.points[found.in_bulk], [0.16, 0.5, 0.84], axis=0)
+    points = found.old.points[found.in_bulk]
+    low, centre, high = np.quantile(points, [0.16, 0.5, 0.84], axis=0, method="lower")
     steps = np.diag(np.minimum(centre - low, high - centre))
-    crossing = gaps.at_points(pair, np.vstack([centre, centre - steps, centre + steps]))
+    crossing = gaps.at_rows(
+        pair, pair.old.read(np.vstack([centre, centre - steps, centre + steps]))
+    )
     below, above = (crossing.values[1:] - crossing.values[0]).reshape(2, -1)
     slopes, bends = np.abs(above - below) / 2, np.abs(above + below) / 2
     sizes = np.maximum(slopes, bends)
     clear = sizes > 2 * np.fmax(crossing.rounding[1:].reshape(2, -1).max(axis=0), found.usual)
     kinds = np.where(slopes > bends, "location", "spread")
-    texts = [
-        f"{model.listed([at])} (mostly its {kinds[at]})" for at in np.argsort(-sizes) if clear[at]
-    ]
-    if not texts:
-        return "The two densities differ away from the centre: in a band, the tails or dependence."
-    more = f" and {len(texts) - MOST_NAMED} more" if len(texts) > MOST_NAMED else ""
-    named = ", ".join(texts[:MOST_NAMED])
-    return f"The two densities differ along {named}{more}. Check the priors and the data."
+    order = np.argsort(-sizes)
+    return [f"{model.listed([at])} (mostly its {kinds[at]})" for at in order[clear[order]]]
 
 
-def supports(pair: Pair, found: Gaps) -> str:
+def supports(pair: Pair[Any], found: Gaps) -> list[Finding]:
     """Where only one of the two has a density."""
-    rows, both = found.old.rows, np.isfinite(found.values)
-    if not both.any():
-        return "The model has no density at any of the points where the reference has."
-    narrower = found.one_sided & (found.values < 0)
-    alone = rows[narrower if narrower.any() else found.one_sided]
-    low, high = rows[both].min(axis=0), rows[both].max(axis=0)
+    if name := _wrong_inverse(pair.new):
+        text = f"The transform of {name} is not its own inverse: forward does not undo backward."
+        return [Finding((), "transform", text)]
+    if not np.isfinite(found.values).any():
+        return [Finding((), "support", "The two have no density at any of the same points.")]
+    marked = found.declared if found.declared.any() else found.one_sided
+    sides = (marked & (found.values < 0), marked & (found.values > 0))
+    return [_support(pair, found, at, wider) for wider, at in enumerate(sides) if at.any()]
+
+
+def _support(pair: Pair[Any], found: Gaps, marked: Any, wider: int) -> Finding:
+    both, alone = found.old.rows[np.isfinite(found.values)], found.old.rows[marked]
+    low, high = both.min(axis=0), both.max(axis=0)
     beyond = np.array([alone < low, alone > high])
     # A row that leaves the common range in one column alone says most.
     votes = (beyond / np.maximum(beyond.sum(axis=(0, 2)), 1)[:, None]).sum(axis=1)
-    side, column = np.unravel_index(votes.argmax(), votes.shape)
+    side, column = map(int, np.unravel_index(votes.argmax(), votes.shape))
     if not votes.any():
-        where = _furthest(pair, found, alone[0])
-        return f"Only the {'reference' if narrower.any() else 'model'} has a density near {where}."
-    name, edge = pair.shown[column], float((low, high)[side][column])
-    way = abs(edge - np.median(rows[both, column])) or 1.0
+        which, where = "model" if wider else "reference", _furthest(pair, found, alone[0])
+        return Finding((), "support", f"Only the {which} has a density near {where}.")
+    name, edge = pair.shared.shown(column), float((low, high)[side][column])
+    way = abs(edge - np.median(both[:, column])) or 1.0
     bound = f"{round(edge, 2 - int(np.floor(np.log10(way)))):zg}"  # to three digits of the way
-    if narrower.any():
-        return f"The model's support is too narrow along {name}: it ends near {bound}."
-    return f"The model allows {name} beyond {bound}; the reference does not."
+    if wider:
+        text = f"the model allows {name} beyond {bound}; the reference does not."
+    else:
+        text = f"the model's is too narrow along {name}, and ends near {bound}."
+    variable = pair.shared.layout.scalar(pair.shared.scalars[column])[0]
+    return Finding((variable,), "support", text, (f"The support of {variable}",))
 
 
-def elsewhere(pair: Pair, found: Gaps, row: Floats) -> str:
-    """`row` is a point far from the reference's bulk, at which the densities differ."""
-    return (
-        "The two densities match in the bulk, but differ far from it, as when the model has a "
-        f"second mode: look near {_furthest(pair, found, row)}."
+def elsewhere(pair: Pair[Any], found: Gaps, at: int) -> Finding:
+    """`at` is a point outside the bulk, at which the densities differ."""
+    text = (
+        "The two densities match in the bulk, but differ outside it, as when one has another tail "
+        f"or a second mode: look near {_furthest(pair, found, found.old.rows[at])}."
     )
+    return Finding((), "tails", text)
 
 
-def _furthest(pair: Pair, found: Gaps, row: Floats) -> str:
+def _furthest(pair: Pair[Any], found: Gaps, row: Floats) -> str:
     bulk = found.old.rows[: found.bulk]
-    column = np.argmax(np.nan_to_num(np.abs(row - np.median(bulk, axis=0)) / bulk.std(axis=0)))
-    return f"{pair.shown[column]} = {row[column]:.4g}"
+    distances = np.nan_to_num(np.abs(row - np.median(bulk, axis=0)) / bulk.std(axis=0))
+    column = int(distances.argmax())
+    return f"{pair.shared.shown(column)} = {row[column]:.4g}"
 
 
-def dependent(pair: Pair, found: Gaps, reference: Distributions) -> bool:
+def dependent(pair: Pair[View], found: Gaps, reference: Distributions) -> bool:
     """Whether the gap fails to be a sum over the parts that the reference gives separately."""
-    first, second = np.split(
-        np.resize(found.old.points[found.in_bulk], (16, pair.old.model.dim)), 2
-    )
+    points = np.resize(found.old.points[found.in_bulk], (LEAST_POINTS, pair.old.model.dim))
+    first, second = np.split(points, 2)
     joint = {name: law.names[0] for law in reference.joint_parts() for name in law.names}
     parts = np.array([joint.get(name, name) for name in pair.old.model.coordinates])
     corners = [
         (first, second, np.where(part, first, second), np.where(part, second, first))
         for part in np.unique(parts)[:, None] == parts
     ]
-    there = gaps.at_points(pair, np.reshape(corners, (-1, len(parts))))
+    there = gaps.at_rows(pair, pair.old.read(np.reshape(corners, (-1, len(parts)))))
     values, rounding = (x.reshape(len(corners), 4, -1) for x in (there.values, there.rounding))
     mixed = values[:, 0] + values[:, 1] - values[:, 2] - values[:, 3]
     return bool(np.any(np.abs(mixed) > np.fmax(rounding, found.usual).sum(axis=1)))

@@ -9,28 +9,61 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.sparse import csgraph
 
-from bayestwin.arrays import Floats, Indices
+from bayestwin.arrays import Booleans, Floats, Indices
 
 type Read = Callable[[Floats], Floats]  # from points, shaped (..., dim), to rows of values
 
 MAX_STEPS = 50  # of Newton's method
 MOST_NUMBERS = 2_000_000  # in one array of points
+SINGULAR = 1e-7  # a pivot this small, as a share of the first, is rounding error
+MOST_DENSE = 200  # more rows than this are taken to be independent if their sparsity allows it
 
 
 def changes(read: Read, point: Floats, steps: Floats, groups: Iterable[Indices]) -> sparse.sparray:
-    """How far each value moves when one entry takes its step: a rough, sparse Jacobian."""
+    """How far each value moves when one entry takes its step: a rough, sparse Jacobian.
+
+    Where no value depends on two entries of a group, as under an elementwise transform, log₂ n
+    pairs of evaluations show which entry it depends on: one pair for each bit of its place.
+    """
     base, found = read(point), []
-    for some in _batches(np.concatenate(list(groups)), max(len(point), len(base))):
-        change = np.nan_to_num(
-            read(point + steps * (some[:, None] == np.arange(len(point)))) - base
-        )
-        at, rows = np.nonzero(np.abs(change) > 8 * np.spacing(np.abs(base)))
-        found.append((change[at, rows], rows, some[at]))
+
+    def moved(columns: Indices, marks: Booleans) -> Floats:
+        points = np.tile(point, (len(marks), 1))
+        points[:, columns] += marks * steps[columns]
+        change = np.nan_to_num(read(points) - base)
+        return np.where(np.abs(change) > 8 * np.spacing(np.abs(base)), change, 0.0)
+
+    for columns in groups:
+        places = np.arange(len(columns))
+        bits = 2 ** np.arange(len(columns).bit_length())
+        marks = (bits[:, None] & places) > 0
+        on, off = np.split(moved(columns, np.vstack([marks, ~marks])), 2)
+        if np.all((on != 0) ^ (off != 0) == (on[0] + off[0] != 0)) and not np.any(on * off):
+            [rows] = np.nonzero(on[0] + off[0])
+            found.append(((on[0] + off[0])[rows], rows, columns[bits @ (on[:, rows] != 0)]))
+            continue
+        for some in _batches(places, max(len(point), len(base))):
+            change = moved(columns, some[:, None] == places)
+            at, rows = np.nonzero(change)
+            found.append((change[at, rows], rows, columns[some[at]]))
     values, rows, columns = map(np.concatenate, zip(*found, strict=True))
     return sparse.csr_array((values, (rows, columns)), shape=(len(base), len(point)))
+
+
+def independent_rows(jacobian: sparse.sparray) -> Indices:
+    """As many rows as are linearly independent, by QR with pivoting."""
+    [rows] = np.nonzero(abs(jacobian).sum(axis=1))
+    if not len(rows) or csgraph.structural_rank(jacobian[rows]) == len(rows) > MOST_DENSE:
+        return np.asarray(rows)
+    dense = jacobian[rows][:, np.unique(jacobian.indices)].toarray()
+    dense /= np.abs(dense).max(axis=1, keepdims=True)
+    dense /= np.abs(dense).max(axis=0)
+    triangle, order = linalg.qr(dense.T, mode="r", pivoting=True)
+    pivots = np.abs(np.diag(triangle))
+    return np.asarray(np.sort(rows[order[: np.sum(pivots > SINGULAR * pivots[0])]]))
 
 
 @dataclass(frozen=True, eq=False)

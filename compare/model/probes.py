@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayestwin.arrays import Floats
+from bayestwin.arrays import Booleans, Floats
 from bayestwin.compare.model.view import Densities, View
 from bayestwin.model import Model
 
@@ -36,17 +36,26 @@ def far_away(model: Model, bulk: Floats, count: int, rng: np.random.Generator) -
     return _whole_numbers(model, np.vstack(points))
 
 
-def at_bounds(view: View, count: int, rng: np.random.Generator) -> Densities:
-    """A typical point, moved to just inside each bound and just past it.
+def remote(model: Model, home: Floats, entries: Booleans) -> Floats:
+    """Each variable that has no transform moved very far, where another model may have a bound."""
+    moves = np.outer([-1e4, -30, 30, 1e4], 1 + np.abs(home)) * (entries & ~model.transformed)
+    every = np.arange(model.dim)
+    marks = np.array([(every >= at.start) & (every < at.stop) for at in model.slices.values()])
+    moves = (marks[:, None] * moves).reshape(-1, model.dim)
+    return _whole_numbers(model, home + moves[moves.any(axis=1)])
+
+
+def at_bounds(view: View, entries: Booleans, count: int, rng: np.random.Generator) -> Densities:
+    """A typical point, moved to just inside each bound of these entries and just past it.
 
     Each variable is moved whole, and then up to `count` entries one at a time.
     """
     model, home = view.model, view.home
     bounded = (model.transformed | np.isfinite(model.bounds).any(axis=0)) & ~model.periodic
-    entries = np.arange(model.dim)
-    marks = [bounded & np.isin(entries, entries[at]) for at in model.slices.values()]
-    marks += [entries == entry for entry in rng.permutation(entries[bounded])[:count]]
-    moved = np.unique(marks, axis=0)[:, None]
+    every, bounded = np.arange(model.dim), bounded & entries
+    marks = [bounded & (every >= at.start) & (every < at.stop) for at in model.slices.values()]
+    marks += [every == entry for entry in rng.permutation(every[bounded])[:count]]
+    moved = np.array(list({each.tobytes(): each for each in marks}.values()))[:, None]
 
     def towards(distance: float) -> Floats:
         ends = np.where(np.isfinite(model.bounds), model.bounds, home)

@@ -73,11 +73,11 @@ def assert_agrees(
     return report
 
 
-def assert_model_agrees(model: Any, exact: Any, *, names: NameMap | None = None) -> ModelReport:
-    """Fail unless the PyMC model's density is the exact posterior's. Nothing is sampled.
+def assert_model_agrees(model: Any, reference: Any, *, names: NameMap | None = None) -> ModelReport:
+    """Fail unless `model` is the same as another model, or a closed form. Nothing is sampled.
 
     Args:
-        model, exact, names: as for `check_model`.
+        model, reference, names: as for `check_model`.
 
     Returns:
         The ModelReport.
@@ -91,7 +91,7 @@ def assert_model_agrees(model: Any, exact: Any, *, names: NameMap | None = None)
         'agree'
     """
     __tracebackhide__ = True
-    report = check_model(model, exact, names=names)
+    report = check_model(model, reference, names=names)
     if report.verdict is not Verdict.AGREE:
         raise AssertionError(f"{report.headline()}\n\n{report}")
     return report

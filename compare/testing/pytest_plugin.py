@@ -48,7 +48,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
 
 @dataclass(frozen=True)
 class PosteriorSnapshot:
-    """Holds a test's draws against the snapshot stored beside its file."""
+    """Holds a test's model or draws against the snapshot stored beside its file."""
 
     request: pytest.FixtureRequest
     _used: set[Path] = field(default_factory=set)
@@ -64,11 +64,44 @@ class PosteriorSnapshot:
         seed: int | None = None,
         **options: Any,
     ) -> None:
-        """Takes draws or a function `sample(seed, n_draws)`, and the options of `assert_agrees`.
+        """Takes a model, draws, or a function `sample(seed, n_draws)`.
 
-        A function is recorded from a run ten times as long. `name` tells apart several snapshots
-        in one test.
+        A model's density is stored, and nothing is sampled; its one option is `names`. The others
+        take the options of `assert_agrees`, and a function is recorded from a run ten times as
+        long. `name` tells apart several snapshots in one test.
         """
+        __tracebackhide__ = True
+        from bayestwin.models.backends import is_model
+
+        if not is_model(draws):
+            self._check_draws(draws, self.path(name), only, exclude, n_draws, seed, options)
+        elif only or exclude or seed is not None or set(options) - {"names"}:
+            pytest.fail(
+                "A model's snapshot is of its whole density: it takes only name= and names=."
+            )
+        else:
+            self._check_model(draws, self.path(name).with_suffix(".model.json"), options)
+
+    def _check_model(self, model: Any, path: Path, options: dict[str, Any]) -> None:
+        __tracebackhide__ = True
+        from bayestwin.compare.testing.snapshot.model import ModelSnapshot
+
+        if self._is_recording(path):
+            self._save(ModelSnapshot.from_model(model), path)
+        elif not (report := ModelSnapshot.load(path).check(model, **options)):
+            cure = f"If the change is meant, record it with: pytest {UPDATE}"
+            raise AssertionError(f"{report.headline()}\n\n{report}\n{cure}")
+
+    def _check_draws(
+        self,
+        draws: Any,
+        path: Path,
+        only: str | Iterable[str] | None,
+        exclude: str | Iterable[str] | None,
+        n_draws: int,
+        seed: int | None,
+        options: dict[str, Any],
+    ) -> None:
         __tracebackhide__ = True
         import numpy as np
 
@@ -78,12 +111,8 @@ class PosteriorSnapshot:
         from bayestwin.compare.testing.snapshot.record import Snapshot, recordable
         from bayestwin.sources import as_draws
 
-        path, only, exclude = self.path(name), reusable(only), reusable(exclude)
-        if path in self._used:
-            pytest.fail("This test has used that snapshot already: give each check a name=.")
-        self._used.add(path)
-        option = self.request.config.getoption
-        if option(UPDATE) or (option(RECORD) and not path.exists()):
+        only, exclude = reusable(only), reusable(exclude)
+        if self._is_recording(path):
             if callable(draws):
                 # A child stream, so that no later run repeats the recorded one's random numbers.
                 fresh = np.random.default_rng(seed).spawn(1)[0]
@@ -92,18 +121,29 @@ class PosteriorSnapshot:
                 short = call(draws, pilot, min(PILOT_DRAWS, n_draws))
                 recordable(as_draws(recognised(short)), only, exclude)
                 draws = call(draws, whole, RECORDING_GROWTH * n_draws)
-            snapshot = Snapshot.from_draws(draws, only=only, exclude=exclude)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            snapshot.save(path)
-            self.request.node.user_properties.append((PROPERTY, str(path)))
-        elif path.exists():
-            snapshot = Snapshot.load(path)
-            if only is None:  # the test itself says what is left out, whatever the file says
-                snapshot = replace(snapshot, excluded=())
-            options |= {"only": only, "exclude": exclude, "n_draws": n_draws, "seed": seed}
-            assert_agrees(draws, snapshot, **options)
-        else:
+            self._save(Snapshot.from_draws(draws, only=only, exclude=exclude), path)
+            return
+        snapshot = Snapshot.load(path)
+        if only is None:  # the test itself says what is left out, whatever the file says
+            snapshot = replace(snapshot, excluded=())
+        options |= {"only": only, "exclude": exclude, "n_draws": n_draws, "seed": seed}
+        assert_agrees(draws, snapshot, **options)
+
+    def _is_recording(self, path: Path) -> bool:
+        """Fails the test if there is nothing to do but read a snapshot that is missing."""
+        __tracebackhide__ = True
+        if path in self._used:
+            pytest.fail("This test has used that snapshot already: give each check a name=.")
+        self._used.add(path)
+        option = self.request.config.getoption
+        if not (path.exists() or option(UPDATE) or option(RECORD)):
             pytest.fail(f"There is no snapshot at {path}. Record it with: pytest {RECORD}")
+        return bool(option(UPDATE)) or not path.exists()
+
+    def _save(self, snapshot: Any, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        snapshot.save(path)
+        self.request.node.user_properties.append((PROPERTY, str(path)))
 
     def path(self, name: str | None = None) -> Path:
         node = self.request.node
@@ -118,5 +158,5 @@ class PosteriorSnapshot:
 
 @pytest.fixture
 def posterior_snapshot(request: pytest.FixtureRequest) -> PosteriorSnapshot:
-    """`posterior_snapshot.check(draws)` fails if the posterior is not the recorded one."""
+    """`posterior_snapshot.check(model_or_draws)` fails if the posterior is not the recorded one."""
     return PosteriorSnapshot(request)

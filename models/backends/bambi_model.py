@@ -4,6 +4,7 @@ Its PyMC model has other variables than those draws. There the intercept is that
 predictors, and a group effect is `offset * sigma`. The draws have the raw intercept and no offset.
 """
 
+import copy
 import gc
 import sys
 from collections.abc import Mapping
@@ -127,6 +128,15 @@ class BambiModel(Model):
 
     def prior_points(self, count: int, rng: np.random.Generator) -> Floats:
         return self._inner.prior_points(count, rng)
+
+    def interpreted(self) -> Model:
+        twin = copy.copy(self)
+        twin._inner = self._inner.interpreted()
+        return twin
+
+    @cached_property
+    def has_single_constants(self) -> bool:
+        return self._inner.has_single_constants
 
     @property
     def data(self) -> Mapping[str, Floats]:

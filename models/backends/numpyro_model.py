@@ -244,6 +244,12 @@ class NumPyroModel(Model):
             return np.empty((0, self.dim))
         return points[np.isfinite(points).all(axis=1)]
 
+    @cached_property
+    def has_solver(self) -> bool:
+        """An adaptive solver is a loop of no fixed length."""
+        with jax.enable_x64(True):
+            return " while[" in str(jax.make_jaxpr(self._logp)(self.start, 1.0))
+
     @property
     def data(self) -> Mapping[str, Floats]:
         return {name: values for name, values in self._observed.items() if values.size}

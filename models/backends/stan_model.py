@@ -161,6 +161,11 @@ class StanModel(Model):
             marks[at] = not np.array_equal(values, self._probes[:, at])
         return marks
 
+    @cached_property
+    def has_solver(self) -> bool:
+        solvers = r"\b(ode_|dae|integrate_|algebra_solver|solve_newton|solve_powell)\w*\s*\("
+        return bool(re.search(solvers, self._code))
+
     @property
     def data(self) -> Mapping[str, Floats]:
         arrays = {}

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -145,7 +146,7 @@ def test_a_wider_support_is_caught(theta):
         theta()
     report = check_model(model, coin.posterior([], prior=priors.TruncatedNormal(0.5, 0.3)))
     assert report.verdict == "disagree"
-    assert "allows theta beyond 0" in report.message
+    assert re.search("allows theta beyond [01];", report.message)
 
 
 def test_rounding_too_coarse_to_see_anything_is_inconclusive():
@@ -165,7 +166,7 @@ def test_bad_arguments_are_refused():
         check_model(exact, model)
     with pytest.raises(InputError, match="exact posterior"):
         check_model(model, exact.predictive())
-    with pytest.raises(InputError, match="'p' is not one of ours"):
+    with pytest.raises(InputError, match="'p' is not one of the reference's"):
         check_model(model, exact, names={"p": "theta"})
 
 

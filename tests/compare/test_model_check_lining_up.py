@@ -111,8 +111,6 @@ def test_a_covariance_built_from_a_precision():
     [
         (lambda: pm.HalfFlat("noise"), {}, "no sigma2 (or sigma) in the model"),
         (lambda: pm.HalfFlat("sigma"), {"shape": len(Y)}, "has the shape (60,)"),
-        (lambda: pm.HalfFlat("sigma") + pm.HalfNormal("extra"), {}, "matched to its free extra"),
-        (lambda: pm.HalfFlat("sigma") + pm.Bernoulli("jump", 0.5), {}, "discrete"),
         (lambda: pm.Deterministic("sigma", abs(pm.Flat("signed"))), {}, "give the same parameters"),
     ],
 )
@@ -126,3 +124,13 @@ def test_a_bound_behind_a_deterministic_is_found():
     model = normal_model(lambda: pm.Deterministic("sigma", pt.exp(pm.Uniform("log_sigma", 0, 2))))
     report = check_model(model, JEFFREYS)
     assert (report.verdict, "too narrow along sigma2" in report.message) == ("disagree", True)
+
+
+@pytest.mark.parametrize(
+    "extra", [lambda: pm.HalfNormal("extra"), lambda: pm.Bernoulli("extra", 0.5)]
+)
+@pytest.mark.parametrize(("weight", "verdict"), [(0, "agree"), (1, "disagree")])
+def test_a_variable_that_the_closed_form_lacks_is_integrated_out(extra, weight, verdict):
+    report = check_model(normal_model(lambda: pm.HalfFlat("sigma") + weight * extra()), FLAT)
+    assert report.verdict == verdict, report
+    assert "Only the model has extra" in report.notes[-1]

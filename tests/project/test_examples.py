@@ -24,6 +24,7 @@ CALLS = [
     *filter(inspect.isfunction, OFFERED),
     *(module.model for module in TWINS if hasattr(module, "model")),
     compare.Snapshot.from_draws,
+    compare.ModelSnapshot,
     forecast.draw,
     optimise.maximise,
     samplers.find,

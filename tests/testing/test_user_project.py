@@ -43,12 +43,14 @@ def test_both_pass_and_then_each_fails_on_its_bug(project):
     recorded = run_pytest(project, "--posterior-record")
     assert recorded.returncode == 0, recorded.stdout
     assert "posterior snapshot written" in recorded.stdout
-    assert "3 passed" in run_pytest(project).stdout
+    assert "4 passed" in run_pytest(project).stdout
 
     edit(project / "metropolis.py", " + jacobian", "")
     edit(project / "test_logistic.py", "sigma=2.5", "sigma=0.5")
+    edit(project / "test_rate.py", "beta=0.5", "beta=0.5001")
     failed = run_pytest(project).stdout
-    assert "2 failed" in failed
+    assert "3 failed" in failed
+    assert "disagree: The prior of rate" in failed
     assert re.search(r"disagree: theta: location [\d.]+ sd too high", failed)
     assert re.search(r"slope: location [\d.]+ sd too low", failed)
     assert re.search(r"test_metropolis.py:\d+: AssertionError", failed)

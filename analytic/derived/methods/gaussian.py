@@ -41,14 +41,14 @@ def rank(problem: Problem) -> float | None:
 
 def answers(problem: Problem, rest: Integrate) -> Iterator[Answer]:
     """One, whose audit holds the Gaussian against the true density, nearby and far out."""
-    answer = rest(problem := _reduced(problem))
+    answer = rest(problem := reduced(problem))
     problem.budget.begin("checking")
     outer = answer.rule.typical(min(problem.affordable(64), len(answer.rule.points)))
     audit.require_one_mode(problem, outer[::8], partial(_far, problem), partial(_above, problem))
     yield answer.worse_by(audit.misfit(problem, outer))
 
 
-def _reduced(problem: Problem) -> Problem:
+def reduced(problem: Problem) -> Problem:
     inner, linked = problem.structure.gaussian, problem.structure.linked
     sizes = range(1, LARGEST_GROUP + 1)
     arrows = (_arrow(*structure.separate(linked, inner, size)) for size in sizes)

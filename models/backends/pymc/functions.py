@@ -22,6 +22,7 @@ type Density = Callable[[Floats, bool], list[Floats]]  # (rows, jacobian) to log
 
 # Numba takes seconds to compile a function. One that works on whole arrays can do without it.
 PYTHON = Mode(linker="py", optimizer="fast_compile")
+_AS_IT_IS = Mode(linker="py", optimizer="merge")  # further rewrites take longer than they save
 
 
 def batched(vector: Any, outputs: Sequence[Any]) -> OfRows:
@@ -31,10 +32,10 @@ def batched(vector: Any, outputs: Sequence[Any]) -> OfRows:
     @cache
     def compiled(many: bool) -> Any:
         rows = pt.tensor("rows", dtype="float64", shape=(None, *vector.type.shape))
-        results = vectorize_graph(switched, {vector: rows}) if many else switched
-        return pm.compile(
-            [rows if many else vector], results, mode=PYTHON, on_unused_input="ignore"
-        )
+        if not many:
+            return pm.compile([vector], switched, mode=PYTHON, on_unused_input="ignore")
+        results = vectorize_graph(graphs.for_numpy(switched), {vector: rows})
+        return pm.compile([rows], results, mode=_AS_IT_IS, on_unused_input="ignore")
 
     def at_once(points: Floats) -> list[Floats]:
         # What depends on the data alone has no axis of points yet.

@@ -11,10 +11,12 @@ from pytensor.graph import clone_replace, node_rewriter, rewrite_graph
 from pytensor.graph.rewriting.basic import out2in
 from pytensor.graph.traversal import ancestors, toposort, walk
 from pytensor.raise_op import CheckAndRaise
-from pytensor.scalar.basic import Cast
+from pytensor.scalar.basic import Cast, Clip, Identity, Second
+from pytensor.scalar.math import Log1mexp, Softplus
 from pytensor.tensor.elemwise import DimShuffle, Elemwise
+from pytensor.tensor.random.op import RNGConsumerOp
 from pytensor.tensor.random.type import RandomType
-from pytensor.tensor.shape import Shape, Shape_i
+from pytensor.tensor.shape import Shape, Shape_i, SpecifyShape
 from pytensor.xtensor.type import XTensorType, as_xtensor
 
 
@@ -43,6 +45,36 @@ def _as_switch(fgraph: Any, node: Any) -> Any:
         return None
     value, *conditions = node.inputs
     return [pt.switch(pt.all(conditions), value, -np.inf).astype(value.dtype)]
+
+
+# These have no ufunc, so PyTensor would call Python for each number.
+_IN_UFUNCS: dict[type, Any] = {
+    Identity: lambda x: x,
+    Second: lambda like, x: pt.switch(pt.eq(like, 0), x, x),
+    Clip: lambda x, low, high: pt.minimum(pt.maximum(x, low), high),
+    Softplus: lambda x: pt.maximum(x, 0) + pt.log1p(pt.exp(-abs(x))),
+    Log1mexp: lambda x: pt.switch(x < -0.7, pt.log1p(-pt.exp(x)), pt.log(-pt.expm1(x))),
+}
+
+
+def for_numpy(graphs: Sequence[Any]) -> list[Any]:
+    """The same values, from graphs that can be vectorised and then run on whole arrays.
+
+    Vectorised, many Ops forget that an axis has length 1, and then it cannot broadcast.
+    """
+    new: dict[Any, Any] = {}
+    for node in toposort(graphs):
+        inputs = [new.get(each, each) for each in node.inputs]
+        if isinstance(node.op, Elemwise) and (ufuncs := _IN_UFUNCS.get(type(node.op.scalar_op))):
+            new[node.outputs[0]] = ufuncs(*inputs).astype(node.outputs[0].type.dtype)
+            continue
+        outputs = node.clone_with_new_inputs(inputs).outputs
+        for old, output in zip(node.outputs, outputs, strict=True):
+            shape = old.type.shape if isinstance(old.type, pt.TensorType) else ()
+            forgets = 1 in shape and not isinstance(node.op, Elemwise | DimShuffle)
+            units = (1 if size == 1 else None for size in shape)
+            new[old] = SpecifyShape()(output, *units) if forgets else output
+    return [new.get(each, each) for each in graphs]
 
 
 def read_by(graphs: Sequence[Any]) -> Iterator[Any]:
@@ -75,6 +107,17 @@ def plain(graphs: Sequence[Any]) -> list[Any]:
     exact = lowered if config.floatX == "float32" else [in_double(graph) for graph in lowered]
     cleared: Any = rewrite_graph(exact, include=("lower_xtensor", "canonicalize"))
     return list(cleared)
+
+
+def has_solver(graphs: Any) -> bool:
+    """Whether an Op is a solver of PyMC's or PyTensor's, or runs code from outside the two."""
+    ops = {type(each.owner.op) for each in ancestors(graphs) if each.owner}
+    return any(
+        op.__name__ == "FromFunctionOp"
+        or op.__module__.startswith(("pymc.ode", "pytensor.tensor.optimize"))
+        or not (op.__module__.startswith(("pymc", "pytensor")) or issubclass(op, RNGConsumerOp))
+        for op in ops
+    )
 
 
 def computes_in_single(graphs: Any) -> bool:

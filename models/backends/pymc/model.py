@@ -15,6 +15,7 @@ from pytensor.compile.mode import Mode
 from pytensor.gradient import disconnected_grad
 from pytensor.graph import graph_replace
 from pytensor.graph.traversal import ancestors, graph_inputs
+from pytensor.scan.op import Scan
 
 from bayestwin.arrays import Booleans, Floats, Values, scalar_names
 from bayestwin.errors import InputError, NoAnswerError
@@ -26,6 +27,7 @@ from bayestwin.models.backends.pymc.private import stabilised
 
 __all__ = ["PYTHON", "PyMCModel", "imputed", "of"]
 
+SCAN_WORK = 100_000  # what a scan is taken to cost, in numbers computed
 MOST_NUMBERS = 2_000_000  # in one array of a vectorised graph
 RANDOM = (
     "The model's log density is itself random, as under a Minibatch, a Simulator or an unnamed "
@@ -299,6 +301,27 @@ class PyMCModel(Model):
         """Before 6.5, PyMC turns a Gamma's rate of 3 into its scale in float32, and the like."""
         return self.epsilon == np.finfo(float).eps and graphs.computes_in_single(self._factors)
 
+    @cached_property
+    def work(self) -> float:
+        """NumPy runs a scan one step at a time, and for one point at a time."""
+        scans = {
+            v.owner
+            for v in ancestors([self.logp_graph])
+            if v.owner and isinstance(v.owner.op, Scan)
+        }
+        return self._numbers + SCAN_WORK * len(scans)
+
+    @cached_property
+    def has_solver(self) -> bool:
+        return graphs.has_solver(self._factors)
+
+    def interpreted(self) -> "PyMCModel":
+        if self.mode is PYTHON or "_density" in vars(self):
+            return self
+        twin = object.__new__(PyMCModel)  # `copy` would pickle it
+        vars(twin).update(vars(self), mode=PYTHON)
+        return twin
+
     def without_imputed(self) -> Model:
         missing = imputed(self.pymc)
         if self._left_out.issuperset(missing) or len(missing) == len(self.pymc.free_RVs):
@@ -334,9 +357,13 @@ class PyMCModel(Model):
 
     @cached_property
     def _batch(self) -> int:
+        return max(MOST_NUMBERS // self._numbers, 1)
+
+    @cached_property
+    def _numbers(self) -> int:
         held = (each.get_value() for each in graphs.shared_data([self.logp_graph]))
         fixed = (getattr(each, "data", ()) for each in graph_inputs([self.logp_graph]))
-        return max(MOST_NUMBERS // (self.dim + sum(map(np.size, [*held, *fixed]))), 1)
+        return self.dim + sum(map(np.size, [*held, *fixed]))
 
     # The compiled functions.
 
@@ -357,7 +384,11 @@ class PyMCModel(Model):
 
     @cached_property
     def _logp(self) -> OfRows:
-        return self.batched([stabilised(self.logp_graph), self._log_jacobian])
+        if "_gradient" not in vars(self):
+            return self.batched([stabilised(self.logp_graph), self._log_jacobian])
+        dropped, (stable, _) = self._gradient
+        logp = graph_replace(stable, {dropped: pt.constant(0.0, dtype="float64")}, strict=False)
+        return self.batched([logp, self._log_jacobian])
 
     @cached_property
     def _terms(self) -> OfRows:

@@ -47,22 +47,22 @@ def answers(problem: Problem, rest: Integrate) -> Iterator[Answer]:
             "be improper, or have a wall."
         ),
     )
-    problem = discrete.enumerated(_swept(problem, COARSEST))
+    problem = discrete.enumerated(swept(problem, COARSEST))
     near = _near_modes(problem)
     audit.require_one_mode(problem, near[:4], _far, partial(_uphill, problem))
     step, error = _fine_enough(problem, near)
-    answer = rest(_swept(problem, step))
+    answer = rest(swept(problem, step))
     problem.budget.begin("checking")
     # The sweep's own error is counted already, so a fine one isolates that of the structure.
     outer = answer.rule.typical(min(16, len(answer.rule.points)))
-    yield answer.worse_by(error + audit.misfit(_swept(problem, min(step / 2, FINE)), outer))
+    yield answer.worse_by(error + audit.misfit(swept(problem, min(step / 2, FINE)), outer))
 
 
 def _hubs(problem: Problem) -> Indices:
     return structure.separate(problem.structure.linked, problem.continuous, 1)[0]
 
 
-def _swept(problem: Problem, step: float) -> Problem:
+def swept(problem: Problem, step: float) -> Problem:
     panels = int(14 / step)  # a normal's sweep runs from t = −7 to 7
     condition = partial(sweep, problem.budget, problem.inner, step)
     return replace(
@@ -106,7 +106,7 @@ def _gap(problem: Problem, step: float, outer: Floats) -> float:
     """How far a sweep of half the step moves the groups' masses and quantiles, in sds."""
     scores, gaps, masses = np.linspace(-3, 3, 14), [], []
     probs = special.softmax(-(scores**2) / 2)
-    for rows, better in _swept(problem, step / 2).given(outer):
+    for rows, better in swept(problem, step / 2).given(outer):
         law = sweep(problem.budget, problem.inner, step, problem.whole(outer[rows]))
         gaps.append(probs @ (better.scores(law.quantiles(scores)) - scores[:, None]) ** 2)
         masses.append(law.log_mass - better.log_mass)

@@ -121,7 +121,7 @@ def _refined(answers: Iterator[Answer], budget: Budget) -> Answer | None:
         if error > HOPELESS * budget.settings.most_error:
             break
         error = marginals.rule_error
-        ratio = error / max(marginals.outer_error, error / MOST_RATIO)
+        ratio = error / max(marginals.outer_error, error / MOST_RATIO) if error else 1.0
         stuck = ratio == MOST_RATIO and error > before / NEAR_ENOUGH
         if error <= answer.goal or stuck or not affords(error):
             break

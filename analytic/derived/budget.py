@@ -1,5 +1,6 @@
 """Evaluates the density, counts the work, and says when to stop."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -38,9 +39,16 @@ class Budget:
     _batch: int = 16
 
     @cached_property
-    def _charge(self) -> int:
-        data = sum(np.size(each) for each in self.model.data.values())
-        return self.settings.overhead + 2 * self.model.dim + data
+    def _charge(self) -> float:
+        """A row takes a term of the likelihood, and any other number about a multiplication."""
+        shapes = [np.shape(each) for each in self.model.data.values()]
+        rows = max((max(shape, default=1) for shape in shapes), default=0)
+        return self.settings.overhead + 2 * self.model.dim + rows + sum(map(math.prod, shapes)) / 50
+
+    @property
+    def allowed(self) -> float:
+        """The evaluations for everything."""
+        return max(self.evaluations_for(self.settings.most_work), self.settings.least_allowed)
 
     def evaluations_for(self, work: float) -> float:
         return work / self._charge
@@ -56,7 +64,7 @@ class Budget:
             return False
         if self.closed:
             return True
-        if total > self.evaluations_for(settings.most_work):
+        if total > self.allowed:
             return False
         # Half of the time is kept for the marginals and the audits.
         if usable and self.watch.elapsed * (1 + more / self.evaluations) > settings.seconds / 2:
@@ -72,7 +80,7 @@ class Budget:
             return
         self.watch.report(self.stage, self.evaluations)
         # The marginals and the audits of a rule that took all the budget may take as much again.
-        if self.evaluations > 2 * self.evaluations_for(self.settings.most_work):
+        if self.evaluations > 2 * self.allowed:
             raise FinalRefusal(
                 f"This model is out of reach: after {self.evaluations:,} evaluations of its "
                 f"density, all that one of its size is allowed, the work was still at {self.stage}."
@@ -93,8 +101,11 @@ class Budget:
             now, began = slice(done, done + self._batch), self.watch.elapsed
             logp[now], grad[now] = self.model.logp_and_grad(rows[now])
             self.evaluations += len(logp[now])
-            if now.stop <= len(rows) and self.watch.elapsed - began < PAUSE:
+            took = self.watch.elapsed - began
+            if now.stop <= len(rows) and took < PAUSE:
                 self._batch *= 2
+            elif took > 4 * PAUSE:
+                self._batch = max(self._batch // 4, 1)
             done = now.stop
             self.report()
         logp[logp == np.inf] = np.nan

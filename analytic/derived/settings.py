@@ -16,12 +16,13 @@ class Settings:
     scrambles: int = 16  # replicates of a Sobol rule, which give those 15 dof
 
     # Budgets. They count evaluations of the density, so that no answer depends on the machine.
-    # Each evaluation is charged `overhead`, plus the numbers in its vector and in the data.
+    # Each evaluation is charged `overhead`, plus the numbers in its vector and the rows of data.
     overhead: int = 300  # what a call and the solver's own sums cost, in such numbers
     side_work: float = 2e7  # for a side task, such as an audit: about half a second
     cheap_work: float = 8e7  # for reaching `fine_error`
     patient_work: float = 5e8  # for reaching `error`, once `most_error` is met
     most_work: float = 2e9  # for everything: about a minute
+    least_allowed: int = 1_000_000  # evaluations, however large the data: a search needs as many
     seconds: float = (
         60.0  # of processor time: a safety stop for a density that is slow for its size
     )

@@ -347,7 +347,7 @@ def _start(stan: Any) -> Floats:
             cause = str(error).strip() if radius == 2 else cause
             continue
         if np.isfinite(logp) and np.isfinite(grad).all():
-            return point
+            return np.asarray(point)
     raise InputError(f"Stan rejects every starting point that was tried. {cause}")
 
 

@@ -66,7 +66,13 @@ def test_an_answer_that_the_time_limit_cut_short_says_so(monkeypatch):
 
 def test_a_spent_budget_is_a_refusal_that_says_so():
     with pytest.raises(NoAnswerError, match="evaluations of its density"):
-        solve.posterior(skewed(), settings=Settings(most_work=1e5))
+        solve.posterior(skewed(), settings=Settings(most_work=1e5, least_allowed=0))
+
+
+def test_much_data_leave_enough_evaluations_for_a_search(monkeypatch):
+    model = from_density(lambda x: (3 * x[0] - np.exp(x[0]), 3 - np.exp(x)), 1)
+    monkeypatch.setattr(type(model), "data", {"y": np.broadcast_to(0.0, 10**9)})
+    assert derive(model).marginal("x[0]").mean() == pytest.approx(special.psi(3), abs=0.003)
 
 
 def test_draws_have_a_known_cost_however_poor_the_envelope_and_are_still_right():

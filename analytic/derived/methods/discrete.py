@@ -87,7 +87,7 @@ def _widened(problem: Problem, ends: Floats, closed: Booleans) -> Floats:
 def _require_few(problem: Problem, ends: Floats) -> None:
     settings, searching = problem.settings, bool(len(problem.continuous))
     each = problem.cost * (STATE_COST if searching else 1)
-    most = min(settings.most_states, int(problem.budget.evaluations_for(settings.most_work) / each))
+    most = min(settings.most_states, int(problem.budget.allowed / each))
     if (count := math.prod(int(high - low) + 1 for low, high in ends)) > most:
         # No other method has fewer states, though one may have less to do in each.
         raise (FinalRefusal if count > settings.most_states else NoAnswerError)(

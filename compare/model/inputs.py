@@ -108,7 +108,7 @@ def deterministics(
         # Rows of the data in another order leave the model as it was.
         if rows.intersection(old.layout.shapes[name]):
             actual, values = np.sort(actual), np.sort(values)
-        if np.any(np.abs(actual - values) > slack):
+        if np.any((np.abs(actual - values) > slack) | (np.isnan(actual) != np.isnan(values))):
             wrong.append(name)
     notes = [f"Not compared, as shapes or labels differ: {listed(skipped)}."] if skipped else []
     return list(map(computed_differently, wrong)), notes

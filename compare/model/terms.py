@@ -62,7 +62,13 @@ def cause(pair: Pair[Any], first: Floats, second: Floats, usual: float) -> Cause
     if (pair.new.has_solver or pair.old.has_solver) and not parts.keys().isdisjoint(pair.new.free):
         parts = {n: x for n, x in parts.items() if n in pair.new.free or np.ptp(x) > gaps.COARSEST}
     findings = [finding(pair.new, name, "differs from the reference's") for name in parts]
-    if varies(rest):
+    parameters = tuple(name for name in pair.shared.variables if name in depends_on(found.values))
+    hints = []
+    for name in parameters:
+        values = found.old.rows[finite][:, pair.shared.columns[name]]
+        if hint := _jacobian(name, values, found.values[finite], tolerance):
+            hints.append(Finding((name,), "jacobian", hint, (f"The prior of {name}",)))
+    if varies(rest) and not hints:
         unmatched = {name: depends_on(term) for name, term in new.items() if name not in partners}
         theirs = {n: depends_on(term) for n, term in old.items() if n not in partners.values()}
         table = rest.reshape(2, -1)
@@ -73,12 +79,7 @@ def cause(pair: Pair[Any], first: Floats, second: Floats, usual: float) -> Cause
         for name in [name for name in likeliest if name in unmatched] or likeliest:
             text = "most likely differs, to judge by the variables that the gap depends on"
             findings.append(finding(pair.new if name in unmatched else pair.old, name, text))
-    parameters = tuple(name for name in pair.shared.variables if name in depends_on(found.values))
-    for name in parameters:
-        values = found.old.rows[finite][:, pair.shared.columns[name]]
-        if hint := _jacobian(name, values, found.values[finite], tolerance):
-            findings.append(Finding((name,), "jacobian", hint, (f"The prior of {name}",)))
-    return Cause(tuple(findings), parameters)
+    return Cause((*findings, *hints), parameters)
 
 
 def _groups(shared: Shared) -> list[list[str]]:
@@ -100,11 +101,15 @@ def _partners(
 
 
 def _narrowest(wanted: list[set[str]], terms: Mapping[str, Collection[str]]) -> list[str]:
-    """For each set of variables, the terms that depend on them all and on the fewest others."""
+    """For each set of variables, the terms that depend on most of them, and on fewest others."""
     names = set[str]()
     for variables in filter(None, wanted):
-        sizes = {name: len(used) for name, used in terms.items() if variables.issubset(used)}
-        names.update(name for name, size in sizes.items() if size == min(sizes.values()))
+        ranks = {
+            name: (-len(common), len(used))
+            for name, used in terms.items()
+            if (common := variables.intersection(used))
+        }
+        names.update(name for name, rank in ranks.items() if rank == min(ranks.values()))
     return [name for name in terms if name in names]
 
 

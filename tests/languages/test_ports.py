@@ -100,3 +100,21 @@ def test_stans_solver_is_known_to_be_one(prior, verdict):
     old = program.replace("PRIOR", "1").replace("PATH", exact)
     report = check_model(from_stan(new, data), from_stan(old, data))
     assert (report.verdict, "solver" in report.message) == (verdict, prior == 1), report
+
+
+@pytest.mark.parametrize(
+    ("slope", "jacobian", "term"), [(0, 1, "y"), (1, 0, "sigma")], ids=["predictor", "Jacobian"]
+)
+def test_what_a_port_has_lost_is_named(slope, jacobian, term):
+    pytest.importorskip("stanli")
+    program = """data { int N; vector[N] x, y; } parameters { real a, b; real<lower=0> sigma; }
+    model { b ~ normal(0, 1); y ~ normal(a + b * x, sigma); }"""
+    with pm.Model() as port:
+        a, b = pm.Flat("a"), pm.Normal("b")
+        sigma = (
+            pm.HalfFlat("sigma")
+            if jacobian
+            else pm.Deterministic("sigma", pm.math.exp(pm.Flat("log")))
+        )
+        pm.Normal("y", a + b * X if slope else a, sigma, observed=Y)
+    assert check_model(port, from_stan(program, {"N": len(Y), "x": X, "y": Y})).terms == (term,)

@@ -39,6 +39,8 @@ def far_away(model: Model, bulk: Floats, count: int, rng: np.random.Generator) -
 def remote(model: Model, home: Floats, entries: Booleans) -> Floats:
     """Each variable that has no transform moved very far, where another model may have a bound."""
     moves = np.outer([-1e4, -30, 30, 1e4], 1 + np.abs(home)) * (entries & ~model.transformed)
+    if model.has_solver:  # it might never return
+        return np.empty((0, model.dim))
     every = np.arange(model.dim)
     marks = np.array([(every >= at.start) & (every < at.stop) for at in model.slices.values()])
     moves = (marks[:, None] * moves).reshape(-1, model.dim)

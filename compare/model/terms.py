@@ -76,9 +76,11 @@ def cause(pair: Pair[Any], first: Floats, second: Floats, usual: float) -> Cause
         is_a_sum = abs(singly) <= len(groups) * tolerance
         wanted = [{name} for name in depends_on(rest)] if is_a_sum else [depends_on(rest)]
         likeliest = _narrowest(wanted, theirs | unmatched)
-        for name in [name for name in likeliest if name in unmatched] or likeliest:
-            text = "most likely differs, to judge by the variables that the gap depends on"
-            findings.append(finding(pair.new if name in unmatched else pair.old, name, text))
+        likeliest = [name for name in likeliest if name in unmatched] or likeliest
+        text = "most likely differs" if len(likeliest) <= len(wanted) else "may differ"
+        for name in likeliest:
+            side = pair.new if name in unmatched else pair.old
+            findings.append(finding(side, name, f"{text}, to judge by what the gap depends on"))
     return Cause((*findings, *hints), parameters)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayestwin.arrays import Floats
-from bayestwin.compare.model import probes, terms
+from bayestwin.compare.model import gaps, probes, terms
 from bayestwin.compare.model.alignment import Shared, own_view
 from bayestwin.compare.model.view import Densities, View
 from bayestwin.compare.testing.snapshot import disguise
@@ -17,6 +17,7 @@ from bayestwin.layout import Layout
 from bayestwin.model import Model
 
 BULK, TAILS, FAR, BOUNDED = 24, 16, 2, 8  # how many points; FAR of each of five kinds
+SHALLOW = 10.0  # nats below the bulk: no probability has come near enough to 1 to lose its digits
 DISTINCT = 3  # values that a per-row variable takes, which keeps the file small
 DIGITS = 3  # of a value, counted from its posterior sd
 
@@ -109,7 +110,7 @@ def record(model: Model, shared: Shared, bulk: Floats) -> Table:
     around = np.vstack([around, probes.far_away(model, typical.points, FAR, rng)])
     further = kept.densities(around) + kept.at_bounds()
     further = further[~np.isnan(further.logp)]
-    sound = [not view.loses_digits(further[[at]], np.inf) for at in range(len(further.rows))]
+    sound = [_is_sound(view, further[[at]]) for at in range(len(further.rows))]
     traded = view.at_rows(terms.trades(shared, *typical.rows[:2]).reshape(-1, len(shared.scalars)))
     traded = traded[~np.isnan(traded.logp)]
 
@@ -129,6 +130,15 @@ def record(model: Model, shared: Shared, bulk: Floats) -> Table:
         model.has_solver,
         model.has_single_constants,
     )
+
+
+def _is_sound(view: View, at: Densities) -> bool:
+    """A point at which the model may have lost its digits would fail a more careful rewrite."""
+    [depth], [logp] = at.depth, at.logp
+    if not at.located[0] or depth < SHALLOW or (depth > gaps.REMOTE and np.isfinite(logp)):
+        return True  # and of those so far down, only the support is compared
+    is_slow = view.model.has_solver or view.model.work > gaps.SOLVER_WORK
+    return not is_slow and not view.loses_digits(at, np.inf)
 
 
 def means(model: Model, names: list[str], points: Floats) -> dict[str, Floats]:

@@ -103,7 +103,7 @@ from bayestwin.models.backends import as_model
 with pm.Model() as model:
     pm.Normal("x")
 density = as_model(model)
-print(round(density.logp_and_grad(density.start + 1)[0], 4))
+print(round(float(density.logp_and_grad(density.start + 1)[0]), 4))
 """
     environment = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={tmp_path}"}
     for _ in range(2):

@@ -26,14 +26,21 @@ def require_falling_rays(problem: Problem, modes: Modes) -> None:
     rays = np.concatenate([np.diag(sds), scale.T, sds * (axes * lengths).T])
     rays = np.concatenate([rays, -rays])
     points = moved(modes.points[0], rays[:, None] * RADII[:, None])
-    logp = problem.logp(points)
-    # A density that falls no faster than 1 / r has no finite integral.
-    level = (np.diff(logp, axis=1) > -np.log(2) * 1.001) & (np.abs(logp[:, 1:]) < NO_DIGITS / 1e5)
-    for ray, along, finite, slow in zip(rays, points, np.isfinite(logp), level, strict=True):
-        last = np.flatnonzero(finite).max(initial=0)
-        levels_off = last > 3 and slow[last - 3 : last].all()
-        if levels_off and not problem.noisy(along[last - 3 : last + 1]).any():
+    for ray, along, heights in zip(rays, points, problem.logp(points), strict=True):
+        last = np.flatnonzero(np.isfinite(heights)).max(initial=0)
+        end = slice(last - 3, last + 1)
+        if last <= 3 or not _levels_off(heights[end]) or problem.noisy(along[end]).any():
+            continue
+        # A rise that is cut off far below the mode may lead to no more than a faint, distant one.
+        faint = heights[last] < modes.logp[0] - problem.settings.negligible
+        if not (faint and last + 1 < len(RADII) and heights[last] > heights[last - 1] + 1):
             raise _improper(problem, ray / sds)
+
+
+def _levels_off(logp: Floats) -> bool:
+    """Whether log densities at doubling distances fall no faster than 1 / r, with no integral."""
+    has_digits = np.abs(logp[1:]).max() < NO_DIGITS / 1e5
+    return bool(has_digits and np.diff(logp).min() > -np.log(2) * 1.001)
 
 
 def require_mass_to_end(rule: Rule) -> None:

@@ -24,6 +24,14 @@ def mixed(weights, means, sds):
     return mean, np.sqrt(np.dot(weights, np.square(sds) + (np.array(means) - mean) ** 2))
 
 
+def faint_mode_by_a_wall():
+    """Far out the density rises, and then ends. That does not make it improper."""
+    x = pm.Flat("x")
+    logp = pt.logaddexp(-(x**2) / 2, -300 - ((x - 1100) / 20) ** 2 / 2)
+    pm.Potential("density", pt.switch(x < 2000, logp, -np.inf))
+    return {"x": (0, 1)}
+
+
 def far_small_mode():
     pm.NormalMixture("x", [0.997, 0.003], [0, 40], [1, 1])
     return {"x": mixed([0.997, 0.003], [0, 40], [1, 1])}
@@ -167,7 +175,7 @@ def endless_modes():
 SOLVED = [
     *(far_small_mode, remote_narrow_mode, spike_on_a_slab, mirror_mode, product_of_two),
     *(two_modes_in_six_dimensions, narrow_band, wall, slanted_wall, kinks, gaussian_until_far_out),
-    *(ring, funnel_of_logistics, far_from_the_start),
+    *(ring, funnel_of_logistics, far_from_the_start, faint_mode_by_a_wall),
 ]
 REFUSED = {
     groups_with_second_modes: "another mode",

@@ -50,6 +50,14 @@ def from_numpyro(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Mod
 
     Returns:
         The model.
+
+    Example:
+        >>> import numpyro
+        >>> def coin(heads):
+        ...     p = numpyro.sample("p", numpyro.distributions.Beta(1, 1))
+        ...     numpyro.sample("y", numpyro.distributions.Binomial(10, p), obs=heads)
+        >>> from_numpyro(coin, 7).dim
+        1
     """
     if not callable(model):
         raise InputError(

@@ -39,6 +39,11 @@ def from_stan(program: Any, data: Mapping[str, Any] | str | PathLike[str] | None
 
     Raises:
         InputError: with Stan's own message, if the program is faulty or the data do not fit it.
+
+    Example:
+        >>> program = "data { int n; } parameters { vector[n] x; } model { x ~ normal(0, 1); }"
+        >>> from_stan(program, data={"n": 3}).dim
+        3
     """
     if hasattr(program, "log_density_gradient"):
         if data is not None:

@@ -1,6 +1,7 @@
 """The manual's programs run as they are printed, and its links lead somewhere."""
 
 import re
+from copy import copy
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -60,7 +61,7 @@ def test_a_pages_programs_run_one_after_another(page, readers_own):
     absent = {package for package in EXTRAS if find_spec(package) is None}
     needs = {code: set(re.findall(r"^import (\w+)", code, re.MULTILINE)) for code in programs(page)}
     for code in (code for code in needs if needs[code].isdisjoint(absent)):
-        names["rewritten"] = names["model"].copy()
+        names["rewritten"] = copy(names["model"])
         exec(compile(code, page.name, "exec"), names)
         for test in re.findall(r"^def (test_\w+)\(\):", code, re.MULTILINE):
             if page.name in MEANT_TO_FAIL:

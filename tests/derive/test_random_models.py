@@ -82,8 +82,9 @@ def test_centred_varying_slopes_get_the_same_answer_every_time():
     assert abs(laws[0].mean() - laws[2].mean()) <= (first.error + other.error) * laws[0].std()
 
 
-def test_a_dose_response_curve_with_heavy_tails_gets_its_verdict():
-    """Four logits of uniforms. A few of its weights are huge, so its envelope must be capped."""
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_dose_response_curve_with_heavy_tails_gets_its_verdict(seed):
+    """The logit of `low` has a long thin tail, which the first proposal all but misses."""
     rng, dose = np.random.default_rng(0), np.arange(2, 99, 4.0)
     tries = np.round(350 * np.exp(-(((dose - 20) / 45) ** 2))).astype(int)
     hits = rng.binomial(tries, 0.1 + 0.89 * special.ndtr((dose - 16) / 13))
@@ -92,7 +93,20 @@ def test_a_dose_response_curve_with_heavy_tails_gets_its_verdict():
         mu, sigma = pm.Uniform("mu", 0, 100), pm.Uniform("sigma", 0, 100)
         curve = low + (high - low) * pm.math.invprobit((dose - mu) / sigma)
         pm.Binomial("y", tries, curve, observed=hits)
-    exact = derive(model)
+    exact = derive(model, seed=seed)
+    nodes, widths = special.roots_sh_legendre(40)
+    box = {"low": (0, 0.32), "high": (0.965, 1), "mu": (10, 23), "sigma": (8.5, 18.5)}
+    axes = np.ix_(*(start + (end - start) * nodes for start, end in box.values()))
+    low, high, mu, sigma = axes
+    logp = sum(np.ix_(*[np.log(widths)] * 4))
+    for at, n, y in zip(dose, tries, hits, strict=True):
+        p = low + (high - low) * special.ndtr((at - mu) / sigma)
+        logp = logp + y * np.log(p) + (n - y) * np.log1p(-p)
+    probs = special.softmax(logp)
+    for name, values in zip(box, axes, strict=True):
+        found, mean = exact.marginal(name), np.sum(probs * values)
+        sd = np.sqrt(np.sum(probs * (values - mean) ** 2))
+        assert [found.mean(), found.std()] == pytest.approx([mean, sd], abs=exact.error * sd)
     budget = exact._problem.budget
     before, draws = budget.evaluations, exact.sample((4, 1000), seed=1)
     assert check(draws, exact, exclude=["sigma"], alpha=1e-6).verdict is Verdict.AGREE

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -12,7 +12,7 @@ from scipy.stats import qmc
 
 from bayestwin.analytic.derived.problem import Problem
 from bayestwin.analytic.numerics.spline import Knots
-from bayestwin.arrays import Floats, Indices
+from bayestwin.arrays import Booleans, Floats, Indices
 
 # From a scalar's standardised values at the nodes, to the error of its CDF and its table's maker.
 type Tabulator = Callable[[Floats, float], tuple[float, Callable[[], Knots]]]
@@ -124,13 +124,27 @@ def sobol_rules(problem: Problem, proposal: Proposal) -> Iterator[SobolRule]:
         logp, logq = logs[:, kept]
         fringe = 1.0 * (logq <= np.quantile(logq, OUTERMOST))
         log_weights = logp - logq - np.log(len(points))
-        if len(problem.inner):  # then NaN is our failure, and may hide mass that is really there
+        # With inner entries NaN is our failure, and may hide mass that is really there.
+        if len(problem.inner) and (failed := np.isnan(logs[0])).any():
             weights = np.exp(log_weights - log_weights.max())
-            bulk = np.quantile(logq, OUTERMOST, weights=weights, method="inverted_cdf")
-            fringe += np.mean(np.isnan(logs[0]) & (logs[1] > bulk))
+            inside = _about_the_bulk(points[failed], logs[1, failed], points[kept], logq, weights)
+            fringe += inside.sum() / len(points)
         parts = points[kept], log_weights, replicate[kept], scrambles, fringe, proposal
         yield SobolRule(problem, *parts, drawn=len(points))
         more = len(points) // scrambles
+
+
+def _about_the_bulk(
+    points: Floats, logq: Floats, nodes: Floats, nodes_logq: Floats, weights: Floats
+) -> Booleans:
+    """Which points the proposal makes as likely as the posterior's own, and lie near those too.
+
+    The first is not enough: far from where it was fitted, a flow may have a ridge of its own.
+    """
+    ends = partial(np.quantile, q=[OUTERMOST, 1 - OUTERMOST], axis=0, method="inverted_cdf")
+    low, high = ends(nodes, weights=weights)
+    near = np.all((points >= 2 * low - high) & (points <= 2 * high - low), axis=1)
+    return np.asarray(near & (logq > ends(nodes_logq, weights=weights)[0]))
 
 
 def sobol(size: int, rng: np.random.Generator) -> qmc.Sobol:

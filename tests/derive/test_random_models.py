@@ -6,8 +6,10 @@ import pytest
 from scipy import special, stats
 
 from bayestwin import Verdict, check, derive
+from bayestwin.analytic.derived import solve
+from bayestwin.analytic.derived.settings import Settings
 from bayestwin.models.backends import as_model
-from benchmarks.derived import families
+from benchmarks.derived import families, textbook
 
 
 @pytest.mark.parametrize(
@@ -111,3 +113,9 @@ def test_a_dose_response_curve_with_heavy_tails_gets_its_verdict(seed):
     before, draws = budget.evaluations, exact.sample((4, 1000), seed=1)
     assert check(draws, exact, exclude=["sigma"], alpha=1e-6).verdict is Verdict.AGREE
     assert budget.evaluations - before < 300_000
+
+
+def test_failures_on_a_proposals_own_ridge_put_no_floor_under_the_error():
+    """The flow sends some points to a log sd of 40, where no Gaussian can be factorised."""
+    model = as_model(textbook.correlated_slopes())
+    assert solve.posterior(model, settings=Settings(error=0.008)).error < 0.01

@@ -33,7 +33,7 @@ def answers(problem: Problem, rest: Integrate) -> Iterator[Answer]:
 def _worth_patching(answer: Answer) -> bool:
     problem, error = answer.rule.problem, answer.marginals.outer_error
     ratios = answer.rule.importance_sample()[1]
-    return (
+    return bool(
         error > problem.settings.most_error
         and len(ratios) > PATCH_NODES
         and ratios.max() > HEAVY

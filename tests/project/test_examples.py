@@ -39,7 +39,8 @@ def test_a_public_call_has_an_example_that_runs(call, tmp_path, monkeypatch):
     names = dict(vars(inspect.getmodule(call)))
     example = doctest.DocTestParser().get_doctest(call.__doc__, names, call.__name__, None, 0)
     flags = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
-    with pytensor.config.change_flags(mode=PYTHON):
+    # A target keeps its compiled density, and an interpreted one would slow every later test.
+    with pytensor.config.change_flags(**{} if "targets" in call.__doc__ else {"mode": PYTHON}):
         result = doctest.DocTestRunner(optionflags=flags).run(example)
     assert example.examples
     assert not any(each.options.get(doctest.SKIP) for each in example.examples)

@@ -6,11 +6,10 @@ import platform
 import re
 from collections.abc import Iterable, Sequence
 from html import escape
-from importlib import metadata
+from importlib import metadata, resources
 
 from bayestwin.app.report import comparisons as render
 from bayestwin.app.report import gallery
-from bayestwin.app.report.page_style import CSS
 from bayestwin.app.report.statement import Section
 from bayestwin.atomic import replacing
 from bayestwin.render import html
@@ -49,6 +48,7 @@ def write_page(
     """`across` is what the sections show only together, such as Bayes factors."""
     verdict = worst(comparison.verdict for _, comparison in sections)
     parts = (_section(n, section) for n, section in enumerate(sections, start=1))
+    css = resources.files(__package__).joinpath("page.css").read_text(encoding="utf-8")
     page = f"""<!doctype html>
 <html lang="en">
 <head>
@@ -56,7 +56,7 @@ def write_page(
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="{POLICY}">
 <title>bayestwin: {verdict}</title>
-<style>{CSS}</style>
+<style>{css}</style>
 </head>
 <body>
 <header class="{verdict}">

@@ -130,7 +130,7 @@ def mle(y: ArrayLike, *, sigma: ArrayLike | None = None, mu: float | None = None
     """
     if mu is not None:
         priors.require_noise_prior(priors.Flat(), known_sigma=sigma is not None)
-    names = ["mu"] * (mu is None)
+    names = ["mu"] if mu is None else []
     return linear.maximum_likelihood(*_factorise(y, sigma, mu), tuple(names), names, False)
 
 

@@ -11,13 +11,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import linalg, special, stats
 
 from bayestwin.analytic.law import Marginal, normal_scores
 from bayestwin.analytic.numerics.rising import log_rising
 from bayestwin.analytic.numerics.spline import ScoreSpline, of_tail
-from bayestwin.arrays import Floats
+from bayestwin.arrays import Booleans, Floats
 
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(8)
 PANEL_TAILS = special.ndtr(-np.array([9, 8, 7, 6, 4.8, 3.6, 2.4, 1.2]))
@@ -68,7 +67,7 @@ class InverseWishart:
         below = np.tril(generator.standard_normal((*shape, size, size)), -1)
         return self.root @ _inverse_of_lower(below + chi[..., None] * np.eye(size))
 
-    def bartlett(self, cov: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+    def bartlett(self, cov: Floats) -> tuple[Floats, Booleans]:
         """A, from the upper triangle of each Σ, and whether that Σ is positive definite."""
         identity = np.eye(len(self.root))
         cov = np.triu(cov) + np.triu(cov, 1).mT

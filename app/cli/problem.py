@@ -121,7 +121,7 @@ def _options(twin: Twin[Any], arguments: argparse.Namespace) -> dict[str, Any]:
     options = given(arguments, [option.name for option in twin.options])
     for name in (each.name for each in twin.options if each.kind == "number"):
         if len(options.get(name, ())) > 1:
-            advice = " The coins model compares several." * (name in ("heads", "tails"))
+            advice = " The coins model compares several." if name in ("heads", "tails") else ""
             raise InputError(f"--{name}: is given twice, but takes one value.{advice}")
         if name in options:
             [options[name]] = options[name]

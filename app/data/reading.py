@@ -29,7 +29,7 @@ def read(
     for column in columns:
         names: Sequence[str | None] = asked.get(column.name) or [None]
         if names == [None] and (column.many or len(columns) > 1):
-            formula = ", or --formula" * ("formula" in twin.flags)
+            formula = ", or --formula" if "formula" in twin.flags else ""
             raise InputError(f"The {twin.name} model needs --{column.name} COLUMN{formula}.")
         if len(names) > 1 and not column.many:
             raise InputError(f"The {twin.name} model takes one --{column.name}, not {len(names)}.")

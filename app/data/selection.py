@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayestwin import limits
-from bayestwin.arrays import Floats
-from bayestwin.compare.io.tables.arrow import Mask
+from bayestwin.arrays import Booleans, Floats
 from bayestwin.compare.io.tables.cells import FLIP_PAIRS, fold, quoted
 from bayestwin.compare.io.tables.columns import Column, read_columns
 from bayestwin.compare.io.tables.labels import Coded, to_categories, to_flips
@@ -114,7 +113,7 @@ def _settled(request: ColumnRequest, column: Column) -> ColumnRequest:
     return ColumnRequest(request.column, "number" if holds_numbers(column) else "category")
 
 
-def _complete_rows(columns: Sequence[Column], drop_incomplete: bool) -> Mask:
+def _complete_rows(columns: Sequence[Column], drop_incomplete: bool) -> Booleans:
     missing = np.array([column.missing() for column in columns])
     incomplete = missing.any(axis=0)
     if incomplete.any() and not drop_incomplete:
@@ -150,8 +149,9 @@ def require_usable(table: TableFile, parts: Mapping[str, Selection]) -> None:
     values = {role: part.arrays[0] for role, part in parts.items()}
     faults: list[tuple[str, Any, str]]
     faults = [(r, values[r] <= 0, "must be above 0") for r in ("se", "exposure") if r in values]
-    counts = ("y", "out-of") if "out-of" in values else ("y",) * ("exposure" in values)
-    faults += [(r, (values[r] < 0) | (values[r] % 1 != 0), "is not a count") for r in counts]
+    if "out-of" in values or "exposure" in values:
+        counts = [r for r in ("y", "out-of") if r in values]
+        faults += [(r, (values[r] < 0) | (values[r] % 1 != 0), "is not a count") for r in counts]
     if "out-of" in values:
         faults.append(("y", values["y"] > values["out-of"], "is more than the row's trials"))
     for role, bad, cause in faults:

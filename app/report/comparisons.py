@@ -16,9 +16,11 @@ def of_section(section: Section) -> list[Block]:
 
 def tables(section: Section) -> list[Block]:
     run = section.comparison.run
-    predicted = [Line(f"Predictive: {section.statement.predicted}")] * (run.predictive is not None)
+    blocks: list[Block] = [table(run.reports)]
+    if run.predictive is not None:
+        blocks.append(Line(f"Predictive: {section.statement.predicted}"))
     follows, _ = section.statement.consequences(run.draws.values)
-    return [table(run.reports), *predicted, KEY, *follows, *section.comparison.optima()]
+    return [*blocks, KEY, *follows, *section.comparison.optima()]
 
 
 def overview(sections: Sequence[Section], alpha: float) -> list[Block]:
@@ -29,10 +31,11 @@ def overview(sections: Sequence[Section], alpha: float) -> list[Block]:
         text = f"{names}. The sampled answers match the exact ones (false-alarm rate {alpha:g})."
         return [Line(text, verdict)]
     twice = len({asked.name for asked, _ in sections}) < len(sections)
-    return [
-        Line(f"{asked.name}{f' under {asked.prior}' * twice}: {found.sentence()}", found.verdict)
-        for asked, found in sections
-    ]
+    lines: list[Block] = []
+    for asked, found in sections:
+        title = f"{asked.name} under {asked.prior}" if twice else asked.name
+        lines.append(Line(f"{title}: {found.sentence()}", found.verdict))
+    return lines
 
 
 def section_fields(section: Section) -> dict[str, Any]:

@@ -13,8 +13,8 @@ from typing import Any, Literal
 import numpy as np
 
 from bayestwin import limits
-from bayestwin.arrays import Floats, Values, scalar_names
-from bayestwin.compare.calibration.ranks import Flags, pit_among
+from bayestwin.arrays import Booleans, Floats, Values, scalar_names
+from bayestwin.compare.calibration.ranks import pit_among
 from bayestwin.errors import InputError, Remedy
 from bayestwin.layout import Layout, listed
 from bayestwin.models.backends.pymc.generative import Arrays, GenerativeModel
@@ -90,7 +90,7 @@ class Quantities:
             *_rankables("simulated", likelihoods if tests_data else [], "data"),
         )
 
-    def of_kind(self, kind: str) -> Flags:
+    def of_kind(self, kind: str) -> Booleans:
         return np.array([subject.kind == kind for subject in self.subjects])
 
     def of(self, values: Values) -> Floats:
@@ -123,7 +123,7 @@ class Quantities:
             others.append(self.of_truth(truth)[rows])
         return pit_among(own[:, 0], np.hstack(others), self.discrete[rows], rng)
 
-    def _varying(self, examples: Sequence[Arrays]) -> tuple[Flags, Flags]:
+    def _varying(self, examples: Sequence[Arrays]) -> tuple[Booleans, Booleans]:
         """Which rows differ between the examples, and which between points near the start."""
         density, columns = self._generative.density, []
         for truth in examples:

@@ -12,10 +12,8 @@ import numpy as np
 from arviz_stats.base import array_stats
 from scipy import special, stats
 
-from bayestwin.arrays import Floats
+from bayestwin.arrays import Booleans, Floats
 from bayestwin.compare.draws.profile import IQR_IN_SDS
-
-type Flags = np.typing.NDArray[np.bool_]
 
 # Draws one autocorrelation time apart still correlate by 0.14, and two apart by 0.02.
 TIMES_APART = 2
@@ -47,7 +45,7 @@ class Ranks:
         return Ranks(np.append(self.pit, pit), *(np.append(each, pit * np.nan) for each in rest))
 
 
-def effective_sizes(draws: Floats, discrete: Flags) -> Floats:
+def effective_sizes(draws: Floats, discrete: Booleans) -> Floats:
     """For draws shaped `(quantity, chain, draw)`: the lesser of the bulk's and the tails' ESS."""
     count = draws[0].size
     places = stats.rankdata(draws.reshape(len(draws), count), axis=1).reshape(draws.shape)
@@ -63,7 +61,7 @@ def rank(
     truth: Floats,
     draws: Floats,
     ess: Floats,
-    discrete: Flags,
+    discrete: Booleans,
     rng: np.random.Generator,
 ) -> Ranks:
     """`draws` are shaped `(quantity, draw)`, with the chains laid end to end."""
@@ -84,7 +82,7 @@ def rank(
     return Ranks(pit, np.where(np.isfinite(error), error, np.nan), shift, spread)
 
 
-def pit_among(truth: Floats, draws: Floats, may_tie: Flags, rng: np.random.Generator) -> Floats:
+def pit_among(truth: Floats, draws: Floats, may_tie: Booleans, rng: np.random.Generator) -> Floats:
     """Each truth's place in its row of `draws`, where NaN marks a draw that is left out."""
     # Equal sums, such as log likelihoods, may be rounded differently in a batch and alone.
     slack = ROUNDING * np.abs(np.nan_to_num(truth, posinf=0, neginf=0)) * may_tie

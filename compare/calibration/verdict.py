@@ -57,9 +57,9 @@ def judge(
             f"{unconverged:,} of {len(outcomes):,} fits did not converge: their ESS stayed under "
             f"{LEAST_ESS} in longer runs too. Their ranks are counted."
         )
-    verdict = worst([*(row.verdict for row in rows), *[Verdict.INCONCLUSIVE] * len(problems)])
+    verdict = worst(row.verdict for row in rows)
     needed = simulations_needed(experiment, outcomes, alpha, required)
-    if _cannot_vouch(experiment, done) and needed != len(outcomes):
+    if problems or (_cannot_vouch(experiment, done) and needed != len(outcomes)):
         verdict = worst([verdict, Verdict.INCONCLUSIVE])
     if verdict is not Verdict.INCONCLUSIVE or problems:
         needed = None

@@ -74,7 +74,7 @@ def compare_map(exact: Posterior, model: "pm.Model | Model") -> PointComparison:
         return PointComparison(title, note=str(reason))
     if mismatch := _mismatch(set(mode), density):
         return PointComparison(title, note=mismatch)
-    if np.isposinf(_height(exact, mode)):
+    if np.isposinf(_exact_logp(exact, mode)):
         note = "The density rises without bound at its mode, so an optimiser has no peak to find."
         return PointComparison(title, note=note)
 
@@ -133,9 +133,9 @@ def _flattened(model: "pm.Model | Model") -> "Model":
 
 
 def _maximise(density: "Model", seed: int = 0) -> "Optimum":
-    from bayestwin.models import maximise as optimise
+    from bayestwin.models.maximise import maximise
 
-    return optimise.maximise(density, seed)
+    return maximise(density, seed)
 
 
 def _mismatch(variables: set[str], density: "Model") -> str:
@@ -175,12 +175,12 @@ def _valley_between(
         name: np.multiply.outer(1 - shares, found[name]) + np.multiply.outer(shares, value)
         for name, value in mode.items()
     }
-    heights = _height(exact, path)
-    rounding = np.sqrt(EPSILON) * max(1.0, abs(heights[0]))
-    return bool(heights.min() + rounding < heights[0] <= heights[-1] + rounding)
+    logp = _exact_logp(exact, path)
+    rounding = np.sqrt(EPSILON) * max(1.0, abs(logp[0]))
+    return bool(logp.min() + rounding < logp[0] <= logp[-1] + rounding)
 
 
-def _height(exact: Posterior, values: Mapping[str, Floats]) -> Floats:
+def _exact_logp(exact: Posterior, values: Mapping[str, Floats]) -> Floats:
     """The exact log density, up to a constant, in whichever variables `values` holds."""
     own, log_jacobian = dict(values), 0.0
     with np.errstate(all="ignore"):

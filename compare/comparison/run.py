@@ -90,9 +90,7 @@ def compare(
         prediction, model_report, mode = prediction or own, None, PointComparison("MAP")
     else:
         progress("comparing densities", 0.0)
-        reference, notes = prepare(exact), ()
-        if labels:
-            reference = ExactReference(exact, words=labels)
+        reference, notes = ExactReference(exact, words=labels) if labels else prepare(exact), ()
         model_report = None if exact.error else check_model(density, exact)
         mode = PointComparison("MAP") if exact.error else points.compare_map(exact, density)
     chosen, reason = (named, "") if named else samplers.suited(density, shortcut=shortcut)

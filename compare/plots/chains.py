@@ -110,12 +110,14 @@ def plot_ecdf(
     """
     about = sampled_subject(draws, exact, name, names)
     found, ax = statistics.ecdf_difference(about, prob), style.axes(ax)
-    x, band = found.chances, f"{100 * prob:g}% band"
+    x, band = found.probs, f"{100 * prob:g}% band"
     ax.plot(x, found.difference, ".-", color=style.SAMPLED, ms=5, label="sampled", zorder=3)
     ax.fill_between(x, found.low, found.high, color=style.EXACT, alpha=0.15, label=band)
     ax.axhline(0, color=style.EXACT, lw=1)
     ax.set_xlim(0, 1.01)
-    notes = about.notes + ["this band is too wide to mean much"] * bool(found.high.max() > WIDE)
+    notes = about.notes
+    if found.high.max() > WIDE:
+        notes.append("this band is too wide to mean much")
     return style.finish(ax, f"quantile of {about.label}", "sampled − exact CDF", notes)
 
 
@@ -190,5 +192,5 @@ def plot_autocorrelation(
     ax.bar(np.arange(len(found)), found, color=style.SAMPLED, label="sampled")
     ax.axhline(0, color=style.EXACT, label="independent")
     ax.set_ylim(min(found.min(initial=0), 0) - 0.05, 1)
-    notes = about.notes + ["no chain is finite and moves"] * (not len(found))
+    notes = about.notes if len(found) else [*about.notes, "no chain is finite and moves"]
     return style.finish(ax, f"lag in {about.label}", "autocorrelation", notes)

@@ -26,8 +26,8 @@ class Curve:
 
 def window(quantile: Callable[[Floats], Floats]) -> Window:
     """The middle 99.8%, but for a heavy tail, which would squeeze the bulk into a spike."""
-    chances = np.array([0.001, 0.02, 0.25, 0.5, 0.75, 0.98, 0.999])
-    least, low, first, median, third, high, most = quantile(chances)
+    probs = np.array([0.001, 0.02, 0.25, 0.5, 0.75, 0.98, 0.999])
+    least, low, first, median, third, high, most = quantile(probs)
 
     def reach(far: float, near: float) -> float:
         if far <= 2.5 * near or first == third:
@@ -39,7 +39,7 @@ def window(quantile: Callable[[Floats], Floats]) -> Window:
 
 
 def sampled_window(values: Floats) -> Window:
-    return window(lambda chances: np.quantile(values, chances))
+    return window(lambda probs: np.quantile(values, probs))
 
 
 def joint_window(subject: Subject) -> Window:

@@ -111,17 +111,18 @@ def plot_update(
         ax.plot(curve.x, scaled, ":", color="black", label="likelihood", zorder=3)
     ax.plot(curve.x, _cut(curve.y, top), color=style.EXACT, lw=2, label="posterior")
     ax.set(xlim=view, ylim=(0, top))
-    return style.finish(ax, after.label, "density", ["no prior curve to draw"] * (before is None))
+    notes = ["no prior curve to draw"] if before is None else []
+    return style.finish(ax, after.label, "density", notes)
 
 
 def _draw(about: Subject, label: str, ax: Axes | None) -> Axes:
     ax, bins, notes = style.axes(ax), curves.edges(about), about.notes
     if about.discrete:
         view = bins[0], bins[-1]
-        chances = curves.binned(about.marginal, bins)
-        middles, top = (bins[:-1] + bins[1:]) / 2, float(chances.max())
-        ax.plot(middles, chances, "o", color=style.EXACT, ms=4, label="exact")
-        ax.vlines(middles, 0, chances, color=style.EXACT, lw=1)
+        probs = curves.binned(about.marginal, bins)
+        middles, top = (bins[:-1] + bins[1:]) / 2, float(probs.max())
+        ax.plot(middles, probs, "o", color=style.EXACT, ms=4, label="exact")
+        ax.vlines(middles, 0, probs, color=style.EXACT, lw=1)
         ax.locator_params(axis="x", integer=True)
     else:
         view = curves.joint_window(about)

@@ -64,8 +64,8 @@ def plot_joint(
 
     levels = np.unique(found.levels[np.isfinite(found.levels)])
     if len(levels):
-        heights = np.clip(np.nan_to_num(found.heights, nan=-np.inf), levels[0] - 9, levels[-1] + 9)
-        ax.contour(found.x, found.y, heights, levels, colors=style.EXACT, linestyles="solid")
+        logp = np.clip(np.nan_to_num(found.logp, nan=-np.inf), levels[0] - 9, levels[-1] + 9)
+        ax.contour(found.x, found.y, logp, levels, colors=style.EXACT, linestyles="solid")
     masses = ", ".join(f"{100 * mass:g}" for mass in sorted(MASSES))
     ax.plot([], [], color=style.EXACT, label=f"exact {masses}%")
     notes = across.notes or up.notes
@@ -94,7 +94,7 @@ class Surface:
 
     x: Floats
     y: Floats
-    heights: Floats
+    logp: Floats
     levels: Floats
     smoothed: bool
 
@@ -116,10 +116,10 @@ def surface(law: Law, pair: tuple[str, str]) -> Surface:
     x, y = (np.interp(row, KNOTS, t) for row, t in zip(mesh, tables, strict=True))
 
     if len(law.names) == 2 and hasattr(law, "logpdf"):
-        heights = _log_density(law, pair, x, y)
-        if np.isfinite(heights).mean() > 0.5:  # not so for two shares that must add up to 1
+        logp = _log_density(law, pair, x, y)
+        if np.isfinite(logp).mean() > 0.5:  # not so for two shares that must add up to 1
             levels = np.quantile(_log_density(law, pair, *drawn), 1 - np.array(MASSES))
-            return Surface(x, y, heights, levels, smoothed=False)
+            return Surface(x, y, logp, levels, smoothed=False)
 
     # Shrinking first leaves the variance as it was after smoothing.
     white = np.linalg.solve(root, scores) * np.sqrt(1 - BANDWIDTH**2)
@@ -128,8 +128,8 @@ def surface(law: Law, pair: tuple[str, str]) -> Surface:
     with np.errstate(all="ignore"):
         stretch = [np.log(np.gradient(table, KNOTS)) for table in tables]
         jacobian = sum(np.interp(row, KNOTS, s) for row, s in zip(mesh, stretch, strict=True))
-        heights = np.log(masses) - jacobian
-    return Surface(x, y, heights, _levels(heights, masses), smoothed=True)
+        logp = np.log(masses) - jacobian
+    return Surface(x, y, logp, _levels(logp, masses), smoothed=True)
 
 
 def _log_density(law: Any, pair: tuple[str, str], x: Floats, y: Floats) -> Floats:
@@ -137,7 +137,7 @@ def _log_density(law: Any, pair: tuple[str, str], x: Floats, y: Floats) -> Float
         return np.asarray(law.logpdf(align.stacked({pair[0]: x, pair[1]: y}, law.shapes)))
 
 
-def _levels(heights: Floats, masses: Floats) -> Floats:
-    order = np.argsort(-heights, axis=None)
+def _levels(logp: Floats, masses: Floats) -> Floats:
+    order = np.argsort(-logp, axis=None)
     enclosed = masses.ravel()[order].cumsum() / masses.sum()
-    return np.asarray(heights.ravel()[order][np.searchsorted(enclosed, MASSES)])
+    return np.asarray(logp.ravel()[order][np.searchsorted(enclosed, MASSES)])

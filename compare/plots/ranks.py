@@ -36,7 +36,7 @@ def plot_ranks(
     figure, panels = style.panels(figure, len(names), PANEL)
     for name, ax in zip(names, panels, strict=True):
         _histogram(ax, name, counts[name], band, faults.get(name, ()))
-        if ax.get_position().x0 == panels[0].get_position().x0:
+        if ax.get_subplotspec().is_first_col():
             ax.set_ylabel("simulations")
     figure.supxlabel(KEY, fontsize="small")
     if len(names) < len(counts):

@@ -85,7 +85,7 @@ def plot_fit(
     stride = -(-len(x) // style.MOST_DOTS)
     look: dict[str, Any] = {"color": style.NEUTRAL, "alpha": 0.7, "lw": 0, "rasterized": True}
     ax.scatter(x[::stride], response[::stride], np.clip(800 / len(x), 4, 16), label="data", **look)
-    notes = [f"one row in {stride:,} is shown"] * (stride > 1)
+    notes = [f"one row in {stride:,} is shown"] if stride > 1 else []
     if draws is not None:
         each = [subject(draws, reference, f"beta[{place}]", names) for place in range(size)]
         sampled = rows @ np.array([one.draws.ravel() for one in each])

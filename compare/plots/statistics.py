@@ -12,16 +12,16 @@ from bayestwin.compare.draws.profile import Profile
 from bayestwin.compare.draws.statistics.mixing import Mixing
 from bayestwin.compare.plots.subject import Subject
 
-CHANCES = np.linspace(0.02, 0.98, 49)  # where the ECDF is read
+PROBS = np.linspace(0.02, 0.98, 49)  # where the ECDF is read
 CUTS = (0.05, 0.25, 0.5, 0.75, 0.95)  # where its ESS is estimated
 LEAST_DRAWS = 8  # in a chain, for an ESS
 
 
 @dataclass(frozen=True, eq=False)
 class EcdfDifference:
-    """The share of draws at or below the exact quantiles, minus the `chances` of that."""
+    """The share of draws at or below the exact quantiles, minus their `probs`."""
 
-    chances: Floats
+    probs: Floats
     difference: Floats
     low: Floats
     high: Floats
@@ -44,9 +44,9 @@ def ecdf_difference(subject: Subject, prob: float = 0.95) -> EcdfDifference:
     The band is binomial at the effective sample size, with Bonferroni's correction over the
     points, and is widened from z to t because that size is itself an estimate.
     """
-    points = np.unique(subject.marginal.ppf(CHANCES))
-    # Reading the CDF back makes the chances right for counts, whose quantiles overshoot.
-    chances = np.asarray(subject.marginal.cdf(points))
+    points = np.unique(subject.marginal.ppf(PROBS))
+    # Reading the CDF back makes the probabilities right for counts, whose quantiles overshoot.
+    probs = np.asarray(subject.marginal.cdf(points))
     level = (1 - validate.probability(prob, "prob")) / len(points)
     ordered = np.sort(subject.finite)
     with np.errstate(invalid="ignore"):
@@ -56,8 +56,8 @@ def ecdf_difference(subject: Subject, prob: float = 0.95) -> EcdfDifference:
     ess = min(ess, _ess(subject, np.nan_to_num(subject.draws), "bulk"))
     widening = _mixing(subject).critical(level, ess) / -special.ndtri(level / 2)
     size = max(int(ess / widening**2), 1)
-    low, high = stats.binom.ppf([[level / 2], [1 - level / 2]], size, chances) / size - chances
-    return EcdfDifference(chances, shares - chances, low, high, ess)
+    low, high = stats.binom.ppf([[level / 2], [1 - level / 2]], size, probs) / size - probs
+    return EcdfDifference(probs, shares - probs, low, high, ess)
 
 
 def running_error(subject: Subject) -> RunningError:

@@ -31,7 +31,7 @@ def axes(ax: Axes | None) -> Axes:
     return ax
 
 
-def panels(figure: Any, count: int, inches: tuple[float, float]) -> tuple[Any, list[Axes]]:
+def panels(figure: Any, count: int, inches: tuple[float, float]) -> tuple[Any, list[Any]]:
     """A figure, new if none is given, with a grid of `count` axes that each have this size."""
     rows = math.ceil(count / COLUMNS)
     columns = math.ceil(count / rows)

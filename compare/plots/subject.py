@@ -37,9 +37,12 @@ class Subject:
 
     @property
     def notes(self) -> list[str]:
-        lost = int(np.isnan(self.draws).sum())
-        stuck = not self.discrete and self.draws.size and (np.ptp(self.draws, axis=1) == 0).any()
-        return [f"{lost:,} draws are not finite"] * (lost > 0) + ["a chain is stuck"] * bool(stuck)
+        notes = []
+        if lost := int(np.isnan(self.draws).sum()):
+            notes.append(f"{lost:,} draws are not finite")
+        if not self.discrete and self.draws.size and (np.ptp(self.draws, axis=1) == 0).any():
+            notes.append("a chain is stuck")
+        return notes
 
 
 def exact_reference(exact: Any) -> ExactReference:

@@ -42,7 +42,7 @@ def test_wrong_draws_leave_the_band(fault):
 def test_the_difference_is_scipys_ecdf_minus_the_cdf():
     draws = np.random.default_rng(0).poisson(3.5, SIZE).astype(float)
     found = statistics.ecdf_difference(Subject("x", COUNTS, draws))
-    counts = np.arange(len(found.chances))
+    counts = np.arange(len(found.probs))
     expected = stats.ecdf(draws.ravel()).cdf.evaluate(counts) - COUNTS.cdf(counts)
     np.testing.assert_allclose(found.difference, expected, atol=1e-12)
 

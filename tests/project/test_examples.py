@@ -12,8 +12,8 @@ import pytest
 from bayestwin import compare
 from bayestwin.compare import plots
 from bayestwin.models import forecast, samplers
-from bayestwin.models import maximise as optimise
 from bayestwin.models.backends.pymc.model import PYTHON
+from bayestwin.models.maximise import maximise
 
 TWINS = [
     import_module(f"bayestwin.models.{path.stem}")
@@ -26,7 +26,7 @@ CALLS = [
     compare.Snapshot.from_draws,
     compare.ModelSnapshot,
     forecast.draw,
-    optimise.maximise,
+    maximise,
     samplers.find,
     samplers.Prepared.sample,
 ]

@@ -83,7 +83,8 @@ def variables(
             shifted.append(f"{first} is {element_name(ours, min(moved))}")
         else:
             values |= _assembled(ours, entries, sought.layout)
-    return values, (f"The draws count from 1, so their {listed(shifted[:3])}.",) * bool(shifted)
+    notes = (f"The draws count from 1, so their {listed(shifted[:3])}.",) if shifted else ()
+    return values, notes
 
 
 @lru_cache(maxsize=2**14)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-type Mask = NDArray[np.bool_]
+from bayestwin.arrays import Booleans
 
 
 def to_numpy(values: pa.ChunkedArray, dtype: type) -> NDArray[Any]:
@@ -18,7 +18,7 @@ def to_numpy(values: pa.ChunkedArray, dtype: type) -> NDArray[Any]:
     )
 
 
-def of_mask(mask: Mask) -> pa.Array:
+def of_mask(mask: Booleans) -> pa.Array:
     bits = pa.py_buffer(np.packbits(mask, bitorder="little"))
     return pa.Array.from_buffers(pa.bool_(), len(mask), [None, bits])
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from bayestwin.arrays import Booleans
 from bayestwin.compare.io.tables import arrow
-from bayestwin.compare.io.tables.arrow import Mask
 from bayestwin.compare.io.tables.cells import Row, Stored, filled, is_numeric, quoted
 from bayestwin.compare.io.tables.delimited import Text, parse, split, squeezed
 from bayestwin.compare.io.tables.source import TableFile
@@ -22,7 +22,9 @@ class RowBlock(NamedTuple):
     lines: NDArray[np.int64]
     columns: list[pa.ChunkedArray]
     wordy: Sequence[int]  # the positions of the columns that hold more than numbers
-    stored: Mask | None = None  # by row and position, the cells that a workbook holds as numbers
+    stored: Booleans | None = (
+        None  # by row and position, a workbook's numeric cells
+    )
 
 
 class NotPlainError(Exception):

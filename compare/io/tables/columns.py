@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bayestwin import limits
+from bayestwin.arrays import Booleans
 from bayestwin.compare.io.tables import arrow, body
-from bayestwin.compare.io.tables.arrow import Mask
 from bayestwin.compare.io.tables.cells import MISSING, quoted
 from bayestwin.compare.io.tables.source import TableFile
 from bayestwin.errors import InputError, Remedy
@@ -40,14 +40,14 @@ class Column:
     name: str
     cells: pa.ChunkedArray
     lines: NDArray[np.int64]
-    stored: Mask  # the cells that a workbook holds as numbers
+    stored: Booleans  # the cells that a workbook holds as numbers
 
-    def missing(self) -> Mask:
+    def missing(self) -> Booleans:
         if self.cells.type != pa.string():
             return np.zeros(len(self.lines), bool)
         return arrow.to_numpy(pc.is_in(self.cells, arrow.of_texts(list(MISSING))), bool)
 
-    def matching(self, pattern: str) -> Mask:
+    def matching(self, pattern: str) -> Booleans:
         """The cells that a regular expression matches whole."""
         found = pc.match_substring_regex(self.cells.cast(pa.string()), f"^(?:{pattern})$")
         return arrow.to_numpy(found, bool)
@@ -58,7 +58,7 @@ class Column:
         codes = arrow.to_numpy(pc.index_in(self.cells, texts), np.int32)
         return texts.cast(pa.string()).to_pylist(), codes
 
-    def only(self, keep: Mask) -> "Column":
+    def only(self, keep: Booleans) -> "Column":
         if keep.all():
             return self
         cells = self.cells.filter(arrow.of_mask(keep))

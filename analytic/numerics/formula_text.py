@@ -231,13 +231,12 @@ class _Repair(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        if not _is_logical(node):
-            node.left, node.right = _as_number(node.left), _as_number(node.right)
+        prepared = _as_truth if _is_logical(node) else _as_number
+        node.left, node.right = prepared(node.left), prepared(node.right)
         return self.generic_visit(node)
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
-        if not _is_logical(node):
-            node.operand = _as_number(node.operand)
+        node.operand = (_as_truth if _is_logical(node) else _as_number)(node.operand)
         return self.generic_visit(node)
 
 
@@ -248,6 +247,15 @@ def _is_logical(node: ast.expr) -> bool:
         case ast.Call(ast.Name("I"), [inner]):
             return _is_logical(inner)
     return isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Invert)
+
+
+def _as_truth(node: ast.expr) -> ast.expr:
+    """Python reads `x > 0 & z > 0` as `x > (0 & z) > 0`, so a number here is best refused."""
+    if not _is_logical(node):
+        raise InputError(
+            "&, | and ~ take comparisons, each in its own brackets, as in I((x > 0) & (z == 1))."
+        )
+    return node
 
 
 def _as_number(node: ast.expr) -> ast.expr:

@@ -175,6 +175,8 @@ def test_a_name_or_a_label_stays_text(name):
         ("~ age", "response ~ predictors"),
         ("income ~ log(age", "never closed"),
         ("income ~ age +", "In the formula"),
+        ("income ~ I(age > 40 & hours > 30)", "each in its own brackets"),
+        ("income ~ I(~grade)", "take comparisons"),
         ("income ~ age^2", r"inside I\(\)"),
         ("income ~ age + (1 | region)", "Varying effects"),
         ("income + age ~ hours", "one column of numbers"),

@@ -22,9 +22,7 @@ class RowBlock(NamedTuple):
     lines: NDArray[np.int64]
     columns: list[pa.ChunkedArray]
     wordy: Sequence[int]  # the positions of the columns that hold more than numbers
-    stored: Booleans | None = (
-        None  # by row and position, a workbook's numeric cells
-    )
+    stored: Booleans | None = None  # by row and position, a workbook's numeric cells
 
 
 class NotPlainError(Exception):

@@ -36,15 +36,18 @@ def _points(case: Case[NoisePrior]) -> Floats:
 def _middle_and_side(X: Floats) -> Floats:
     """The predictors' means, and one sd above them, where the coefficients matter more.
 
-    A report prints these and is passed on, so they must not be rows of the data.
+    A report prints these and is passed on, so they must not be rows of the data. An indicator
+    stays at its mean, since the shares of a column's categories cannot all rise.
     """
     if X.size == 0:
         return np.ones((1, X.shape[1]))
     columns = []
-    for mean, sd in zip(X.mean(axis=0).tolist(), X.std(axis=0).tolist(), strict=True):
+    for values in X.T:
+        mean, sd = float(values.mean()), float(values.std())
+        step = 0.0 if np.all((values == 0) | (values == 1)) else sd
         decimals = 1 - math.floor(math.log10(sd or abs(mean) or 1))
-        columns.append([round(mean, decimals), round(mean + sd, decimals)])
-    return np.transpose(columns)
+        columns.append([round(mean, decimals), round(mean + step, decimals)])
+    return np.unique(np.transpose(columns), axis=0)
 
 
 def _new_rows(case: Case[NoisePrior]) -> tuple[Floats, float | None]:

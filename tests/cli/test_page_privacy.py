@@ -34,3 +34,16 @@ def test_the_page_its_figures_and_its_code_print_no_cell(bayestwin, words):
     numbers = np.array(re.findall(r"\d+\.\d{3,}", shown), float)
     assert np.abs(numbers[:, None] - table.to_numpy().ravel()).min() > 5e-4
     assert f"y[0] at x = {round(table.x.mean(), -1):g}," in shown
+
+
+def test_the_rows_that_stand_in_for_the_users_own_keep_each_categorys_share(bayestwin):
+    table = pd.DataFrame({"y": np.sqrt(np.arange(12)), "x": [10, 30] * 6, "g": list("abcc") * 3})
+    table.to_csv("data.csv", index=False)
+
+    def predicted(formula):
+        result = bayestwin("exact", "regression", "--formula", formula, "--data", "data.csv")
+        return " ".join(result.out.split())
+
+    shares = "g[b] = 0.25, g[c] = 0.5"
+    assert f"y[0] at x = 20, {shares}; y[1] at x = 30, {shares} " in predicted("y ~ x + g")
+    assert f"y[0] at {shares} quantity" in predicted("y ~ g")

@@ -134,6 +134,7 @@ def test_divergences_and_broken_draws_reach_the_verdict(tmp_path, name, no, yes)
         (LONG + "a,1,3,5,NA,7\n", "chain '1' has 3 draws and chain '2' has 2"),
         (LONG + "c,1,1,1,NA,7\nc,2,1,3,NA,7\n", "'c' does not have the same draws as 'a'"),
         (LONG + "a,1,1,1,NA,7\n", "line 18: .iteration 1 is duplicated.*line 2"),
+        (".chain,.iteration,i,b\n1,1,1,5\n1,1,2,6\n", "duplicated.*gather_draws"),
         (LONG + ",1,1,1,NA,7\n", "line 18: the .variable is missing"),
         (CLEAN + ",2,5\n", "line 6.*chain"),
         ("draw,mu\n0,1\n0,2\n", "line 3: draw 0 is duplicated.*add a column 'chain'"),
@@ -207,6 +208,13 @@ def test_a_long_table_gives_the_draws_of_the_wide_one(tmp_path):
     assert listed(read_draws(saved(tmp_path, LONG), layout=Layout({"a": (), "b": (2,)}))) == WIDE
     with_a_gap = read_draws(saved(tmp_path, LONG.replace("211", "NA")), layout=Layout({"a": ()}))
     np.testing.assert_equal(listed(with_a_gap), WIDE | {"A": [[np.nan, 212], [221, 222]]})
+
+
+def test_the_samplers_statistics_in_a_long_table_are_no_variables(tmp_path):
+    places = [(chain, step) for chain in (1, 2) for step in (1, 2)]
+    rows = (f"{n},{c},{s},0,NA,{int(c == 2)}\n" for n in ("lp__", "divergent__") for c, s in places)
+    draws = read_draws(saved(tmp_path, LONG + "".join(rows)))
+    assert (listed(draws), draws.divergences) == (WIDE, 2)
 
 
 def test_posteriordbs_json_plain_and_zipped(tmp_path):

@@ -108,7 +108,7 @@ def _opened(source: Any, sought: Sought, reading: dict[str, Any]) -> TableFile |
     if netcdf.is_netcdf(path := Path(source)):
         return ensemble.read_file(path, sought) or netcdf.read_netcdf(path)
     if path.name.lower().endswith(posteriordb.SUFFIXES):
-        return posteriordb.read(path)
+        return posteriordb.read(path, sought)
     wanted = [*CHAIN, *STEP, *sought.stems.values()]
     return read_table(source, wanted=wanted, comments_if=cmdstan.SIGNATURE, **reading)
 

@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from bayestwin import limits
+from bayestwin.compare.io.readers.naming import Sought
 from bayestwin.compare.io.readers.run import SavedRun
+from bayestwin.compare.io.readers.tabular import apart_from_statistics
 from bayestwin.compare.io.tables.cells import quoted
 from bayestwin.errors import InputError
 
@@ -16,7 +18,7 @@ SUFFIXES = (".json", ".json.zip")
 FORM = 'a list of chains, each with a list of draws for every scalar: [{"mu": [0.1, 0.4]}, ...]'
 
 
-def read(path: Path) -> SavedRun:
+def read(path: Path, sought: Sought) -> SavedRun:
     try:
         content = json.loads(_unzipped(path) if zipfile.is_zipfile(path) else path.read_bytes())
     except OSError as error:
@@ -38,8 +40,7 @@ def read(path: Path) -> SavedRun:
                 f"{path}: {quoted(name)} is not an equally long list of numbers in every chain. "
                 f"The file must hold {FORM}."
             )
-    drawn = {name: values for name, values in columns.items() if not name.endswith("__")}
-    return SavedRun(str(path), drawn or columns, columns.get("divergent__"))
+    return SavedRun(str(path), *apart_from_statistics(columns, sought))
 
 
 def _unzipped(path: Path) -> bytes:

@@ -135,18 +135,30 @@ def read(source: str, roles: Roles, cells: Cells, sought: Sought) -> SavedRun:
     if is_long:
         (values,) = drawn.values()
         orders = index.of_each(_rows_by_scalar(roles, cells, index))
-        columns, order = {n: values[at] for n, at in orders.items()}, next(iter(orders.values()))
+        order = next(iter(orders.values()))
+        columns, diverged = apart_from_statistics(
+            {n: values[at] for n, at in orders.items()}, sought
+        )
     else:
         order = index.arranged(np.arange(count))
         in_order = np.array_equal(order.ravel(), np.arange(count))  # which saves a copy
         columns = {n: v.reshape(order.shape) if in_order else v[order] for n, v in drawn.items()}
-    return SavedRun(
-        source,
-        columns,
-        cells.flags(roles.divergence)[order] if roles.divergence else None,
-        from_one=roles.from_one,
-        walkers=fold(roles.chain or "") == "walker",
-    )
+        diverged = None
+    if roles.divergence:
+        diverged = cells.flags(roles.divergence)[order]
+    walkers = fold(roles.chain or "") == "walker"
+    return SavedRun(source, columns, diverged, from_one=roles.from_one, walkers=walkers)
+
+
+def apart_from_statistics(
+    columns: dict[str, Floats], sought: Sought
+) -> tuple[dict[str, Floats], Floats | None]:
+    """The variables and the divergences, where the sampler's statistics are listed among them."""
+    free = [name for name in columns if not sought.covers(name)]
+    flags = [name for name in free if name in _DIVERGENCE]
+    own = {*flags, *(name for name in free if name.endswith("__"))}
+    drawn = {name: values for name, values in columns.items() if name not in own}
+    return drawn or columns, columns[flags[0]] if flags else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,6 +181,8 @@ class _Index:
             chain = labels[codes[first]]
             where = f" in chain {quoted(chain)}" if chain else ""
             advice = "" if chain else " If there are several chains, add a column 'chain'."
+            if chain and self.step == ".iteration":
+                advice = " If the table is from spread_draws, save that of gather_draws instead."
             raise InputError(
                 f"{place(second)}: {self.step} {self.steps[first]:.15g} is duplicated{where}: it "
                 f"is also at {place(first)}.{advice}"

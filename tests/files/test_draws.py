@@ -287,3 +287,14 @@ def test_an_ensemble_may_have_hundreds_of_walkers(tmp_path):
     for source in (frame, saved(tmp_path, frame.to_csv()), tmp_path / "run.nc"):
         draws = read_draws(source, warmup=0)
         assert (listed(draws), draws.walkers) == ({"mu": values.tolist()}, True)
+
+
+def test_chains_that_are_joined_keep_their_log_densities_and_must_share_their_data():
+    def chain(first, y):
+        mu = np.arange(first, first + 3.0)[None]
+        return Draws({"mu": mu}, data={"y": np.array([y, np.nan])}, logp=-mu)
+
+    both = read_draws(chain(0, y=1), chain(3, y=1), warmup=1)
+    assert both.logp.tolist() == [[-1, -2], [-4, -5]]
+    with pytest.raises(InputError, match="different data, in 'y'"):
+        read_draws(chain(0, y=1), chain(3, y=2))

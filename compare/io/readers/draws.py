@@ -136,4 +136,5 @@ def _cut(run: Draws, warmup: int | None) -> Draws:
         return run
     note = warmup_note(warmup, next(iter(run.values.values())).shape[1])
     kept = {name: values[:, warmup:] for name, values in run.values.items()}
-    return replace(run, values=kept, notes=(*run.notes, note))
+    logp = None if run.logp is None else run.logp[..., warmup:]
+    return replace(run, values=kept, logp=logp, notes=(*run.notes, note))

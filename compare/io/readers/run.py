@@ -75,11 +75,13 @@ def joined(runs: Sequence[Draws], sources: Sequence[str]) -> Draws:
         return first
     counts = [run.divergences for run in runs if run.divergences is not None]
     evidences = [run.log_evidence for run in runs if run.log_evidence is not None]
+    logps = [run.logp for run in runs if run.logp is not None]
     return replace(
         first,
         values={name: np.concatenate([run.values[name] for run in runs]) for name in first.values},
         divergences=sum(counts) if counts else None,
         log_evidence=np.concatenate(evidences) if len(evidences) == len(runs) else None,
+        logp=np.concatenate(logps) if len(logps) == len(runs) else None,
         seconds=None,
         notes=tuple(dict.fromkeys(note for run in runs for note in run.notes)),
     )
@@ -92,6 +94,15 @@ def _require_alike(first: Draws, other: Draws, both: str) -> None:
             f"{both} are not chains of one model: they differ in the presence, shape or labels of "
             f"{listed(differing, most=6)}."
         )
+    # Adding predictions overwrites a run's copy of its data, which then tells nothing.
+    shared = (
+        [] if first.predicted or other.predicted else [n for n in first.data if n in other.data]
+    )
+    changed = [
+        n for n in shared if not np.array_equal(first.data[n], other.data[n], equal_nan=True)
+    ]
+    if changed:
+        raise InputError(f"{both} were sampled with different data, in {listed(changed, most=6)}.")
     if (first.particles, first.walkers) != (other.particles, other.walkers):
         raise InputError(f"{both} are not from one kind of sampler.")
     lengths = [next(iter(run.values.values())).shape[1] for run in (first, other)]

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from bayestwin.compare.draws.references.derived import NoReference
 from bayestwin.compare.draws.references.exact import ExactReference
 from bayestwin.compare.draws.references.prepare import prepare
 from bayestwin.compare.model.check import check_model
+from bayestwin.compare.model.report import ModelReport
 from bayestwin.draws import Draws
 from bayestwin.errors import NoAnswerError
 from bayestwin.model import Model
@@ -91,7 +93,7 @@ def compare(
     else:
         progress("comparing densities", 0.0)
         reference, notes = ExactReference(exact, words=labels) if labels else prepare(exact), ()
-        model_report = None if exact.error else check_model(density, exact)
+        model_report = None if exact.error else _densities(density, exact)
         mode = PointComparison("MAP") if exact.error else points.compare_map(exact, density)
     chosen, reason = (named, "") if named else samplers.suited(density, shortcut=shortcut)
     progress("compiling", 0.0)
@@ -138,6 +140,13 @@ def compare(
         evidence=by_smc,
         notes=notes,
     )
+
+
+def _densities(density: Model, exact: Posterior) -> ModelReport:
+    """PyMC keeps every constant. A density that may drop them, as Stan's does, has no evidence."""
+    report = check_model(density, exact)
+    has_constants = density.normalised or hasattr(density, "pymc")
+    return report if has_constants else replace(report, evidence_matches=None)
 
 
 def _derived(

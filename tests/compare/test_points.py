@@ -7,8 +7,9 @@ import pymc as pm
 import pytest
 from scipy import stats
 
-from bayestwin import priors
+from bayestwin import from_density, priors
 from bayestwin.analytic import coin, mixture_coin, normal, regression
+from bayestwin.compare import compare
 from bayestwin.compare.comparison.points import compare_evidence, compare_map, compare_mle
 from bayestwin.models import coin as coin_twin
 from bayestwin.models import mixture_coin as mixture_twin
@@ -133,3 +134,12 @@ def test_the_optimiser_is_restarted_until_it_finds_the_higher_of_two_peaks(heads
         mixture_twin.model(flips, prior=prior),
     )
     assert compare_map(exact, model).verdict == "agree"
+
+
+@pytest.mark.parametrize(("normalised", "culprit"), [(False, None), (True, "evidence")])
+def test_a_density_is_blamed_for_a_constant_only_if_it_claims_to_have_them_all(normalised, culprit):
+    exact = normal.posterior([1.0], prior=priors.Normal(0, sd=1), sigma=1)
+    model = from_density(
+        lambda x: (-((x[0] - 0.5) ** 2), 1 - 2 * x), names=["mu"], normalised=normalised
+    )
+    assert compare(model, exact, alpha=1e-6, seed=1).culprit == culprit

@@ -2,12 +2,9 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
-from bayestwin.app.cli import check, model_file
+from bayestwin.app.cli import check, checkout, model_file
 from bayestwin.app.cli.options import spell
 from bayestwin.app.cli.output import STATUS, Outcome
 from bayestwin.errors import InputError
@@ -49,7 +46,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     models = []
     for text in texts:
         own_data = data.pop(0) if data and model_file.is_stan(text) else None
-        with _own_neighbours(model_file.path_of(text).resolve().parent):
+        with checkout.own_imports(model_file.path_of(text)):
             models.append(model_file.load(text, own_data))
 
     from bayestwin.compare.model.check import compare_models
@@ -58,17 +55,3 @@ def run(arguments: argparse.Namespace) -> Outcome:
     result: dict[str, Any] = {"model": texts[0], "reference": texts[1]} | report.to_dict()
     blocks = [Heading(f"{texts[0]} against {texts[1]}"), *report.blocks()]
     return Outcome(blocks, {"verdict": report.verdict, "results": [result]}, STATUS[report.verdict])
-
-
-@contextmanager
-def _own_neighbours(folder: Path) -> Iterator[None]:
-    """Forget what a file imported from its folder, or a second checkout would be given the same."""
-    path, before = list(sys.path), set(sys.modules)
-    yield
-    sys.path[:] = path
-    for name in set(sys.modules) - before:
-        home = folder / name.partition(".")[0]
-        file = Path(getattr(sys.modules[name], "__file__", None) or "")
-        is_namespace = not file.name and home.is_dir()
-        if is_namespace or file == home.with_suffix(".py") or file.is_relative_to(home):
-            del sys.modules[name]

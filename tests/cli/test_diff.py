@@ -30,6 +30,35 @@ def test_each_checkout_gets_its_own_neighbours(bayestwin, write):
     assert (result.status, result.first["terms"]) == (1, ["mu"])
 
 
+@pytest.mark.parametrize(
+    ("script", "first_lines"),
+    [
+        ("src/shop/m.py", "from shop.settings import SCALE"),
+        ("src/shop/m.py", "from settings import SCALE"),
+        (
+            "scripts/m.py",
+            "import pathlib, sys\n"
+            "sys.path.insert(0, str(pathlib.Path(__file__).parent / '../src'))\n"
+            "from shop.settings import SCALE",
+        ),
+    ],
+)
+def test_a_checkout_is_not_given_the_installed_ones_code(
+    bayestwin, tmp_path, monkeypatch, script, first_lines
+):
+    for checkout, scale in (("old", 2), ("new", 2.02)):
+        for folder in ("src/shop", "scripts"):
+            (tmp_path / checkout / folder).mkdir(parents=True)
+        (tmp_path / checkout / "src/shop/__init__.py").touch()
+        (tmp_path / checkout / "src/shop/settings.py").write_text(f"SCALE = {scale}\n")
+        text = MODEL.replace("from settings import SCALE", first_lines)
+        (tmp_path / checkout / script).write_text(text)
+    for folder in ("new/src", "new/src/shop"):  # as an editable install and PYTHONPATH have it
+        monkeypatch.syspath_prepend(tmp_path / folder)
+    result = bayestwin("diff", f"new/{script}", f"old/{script}", "--json")
+    assert (result.status, result.first["terms"]) == (1, ["NAME"])
+
+
 def test_other_names_are_asked_for_as_they_are_typed(bayestwin, write):
     old, renamed = write("old"), write("new", name="mean")
     result = bayestwin("diff", renamed, old)

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import pymc as pm
 
 from bayestwin.arrays import Floats
 from bayestwin.errors import InputError
 from bayestwin.model import Model
-from bayestwin.models.backends.pymc.model import PYTHON, of
+from bayestwin.models.backends import as_model
 from bayestwin.optimise import MARGIN, Quadratic, climb
 
 FARTHEST = 0.01  # standard deviations from the peak, for a point to count as the mode
@@ -32,7 +32,7 @@ class Optimum:
     message: str
 
 
-def maximise(model: pm.Model | Model, seed: int = 0) -> Optimum:
+def maximise(model: Any, seed: int = 0) -> Optimum:
     """Find the mode in the variables as they are declared, as `pm.find_MAP` means it.
 
     Args:
@@ -40,12 +40,13 @@ def maximise(model: pm.Model | Model, seed: int = 0) -> Optimum:
         seed: scatters the start, which decides the peak if there are several.
 
     Example:
+        >>> import pymc as pm
         >>> with pm.Model() as model:
         ...     _ = pm.Gamma("rate", alpha=3, beta=4)
         >>> float(maximise(model).values["rate"].round(6))
         0.5
     """
-    density = of(model, PYTHON)
+    density = as_model(model).interpreted()
     if density.discrete.any():
         raise InputError("Only a model whose free variables are all continuous can be maximised.")
     peak = climb(density, jacobian=False, seed=seed)

@@ -13,6 +13,8 @@ from bayestwin import validate
 from bayestwin.analytic.law import Estimate, Posterior
 from bayestwin.arrays import Floats, pick, scalar_names, split_name
 from bayestwin.errors import NoAnswerError
+from bayestwin.models.backends import as_model
+from bayestwin.models.maximise import Optimum, maximise
 from bayestwin.render.data import strict
 from bayestwin.verdict import ALPHA, POWER, Verdict
 
@@ -20,7 +22,6 @@ if TYPE_CHECKING:
     import pymc as pm
 
     from bayestwin.model import Model
-    from bayestwin.models.maximise import Optimum
 
 EPSILON = np.finfo(float).eps
 # A factor of e in a Bayes factor is the least that the usual scales count as evidence.
@@ -52,10 +53,10 @@ class PointComparison:
 
 def compare_mle(estimate: Estimate, flat_model: "pm.Model") -> PointComparison:
     """`flat_model` has a flat prior, under which its mode is the MLE."""
-    density = _flattened(flat_model)
+    density = as_model(flat_model).interpreted()
     if mismatch := _mismatch({split_name(name)[0] for name in estimate.values}, density):
         return PointComparison("MLE", note=mismatch)
-    comparison = _side_by_side("MLE", estimate.values, _maximise(density))
+    comparison = _side_by_side("MLE", estimate.values, maximise(density))
     return replace(comparison, note=f"{estimate.note} {comparison.note}".strip())
 
 
@@ -64,7 +65,7 @@ def compare_map(exact: Posterior, model: "pm.Model | Model") -> PointComparison:
 
     Where that is one of the law's aliases, `exact.mode(alias)` gives the mode in it.
     """
-    density, aliases = _flattened(model), exact.aliases
+    density, aliases = as_model(model).interpreted(), exact.aliases
     spelling = {alias.of: alias.of for alias in aliases.values()}
     spelling |= {alias.of: name for name, alias in aliases.items() if name in density.slices}
     title = f"MAP (mode in {', '.join(spelling.values())})" if spelling else "MAP"
@@ -80,7 +81,7 @@ def compare_map(exact: Posterior, model: "pm.Model | Model") -> PointComparison:
 
     peak = {name: float(pick(mode, name)) for name in (spelling.get(n, n) for n in exact.names)}
     for start in range(STARTS):
-        optimum = _maximise(density, start)
+        optimum = maximise(density, start)
         found = _side_by_side(title, peak, optimum)
         if found.verdict != Verdict.DISAGREE or not _valley_between(exact, mode, optimum.values):
             return found
@@ -126,18 +127,6 @@ def compare_evidence(
     return result(Verdict.AGREE, tolerance)
 
 
-def _flattened(model: "pm.Model | Model") -> "Model":
-    from bayestwin.models.backends.pymc.model import PYTHON, of  # PyMC takes a second to import
-
-    return of(model, PYTHON)
-
-
-def _maximise(density: "Model", seed: int = 0) -> "Optimum":
-    from bayestwin.models.maximise import maximise
-
-    return maximise(density, seed)
-
-
 def _mismatch(variables: set[str], density: "Model") -> str:
     free = set(density.slices)
     if free == variables:
@@ -148,7 +137,7 @@ def _mismatch(variables: set[str], density: "Model") -> str:
     )
 
 
-def _side_by_side(title: str, exact: Mapping[str, float], optimum: "Optimum") -> PointComparison:
+def _side_by_side(title: str, exact: Mapping[str, float], optimum: Optimum) -> PointComparison:
     offered = {n for name, v in optimum.values.items() for n in scalar_names(name, v.shape)}
     if missing := [name for name in exact if name not in offered]:
         return PointComparison(title, note=f"The model has no {missing[0]}.")

@@ -25,7 +25,7 @@ from bayestwin.models.backends.pymc import distributions, functions, graphs, pri
 from bayestwin.models.backends.pymc.functions import PYTHON, Density, OfRows
 from bayestwin.models.backends.pymc.private import stabilised
 
-__all__ = ["PYTHON", "PyMCModel", "imputed", "of"]
+__all__ = ["PYTHON", "PyMCModel"]
 
 SCAN_WORK = 100_000  # what a scan is taken to cost, in numbers computed
 MOST_NUMBERS = 2_000_000  # in one array of a vectorised graph
@@ -414,11 +414,6 @@ class PyMCModel(Model):
         # A transform's bounds may be other variables, or data.
         parts = self.of_vector(graph_replace(parts, given, strict=False))
         return functions.batched(row, [pt.concatenate([p.ravel().astype(float) for p in parts])])
-
-
-def of(model: pm.Model | Model, mode: Mode | None = None) -> Model:
-    """`as_model`, with a choice of mode."""
-    return model if isinstance(model, Model) else PyMCModel(model, mode=mode)
 
 
 def imputed(pymc: pm.Model) -> list[Any]:

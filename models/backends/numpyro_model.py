@@ -11,6 +11,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.interpreters.partial_eval import dce_jaxpr
 from numpyro import distributions, handlers
 from numpyro.distributions import biject_to, constraints
 from numpyro.infer import init_to_feasible
@@ -19,7 +20,7 @@ from numpyro.ops.provenance import eval_provenance
 
 from bayestwin import extras
 from bayestwin.arrays import Booleans, Floats, Values
-from bayestwin.errors import InputError
+from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.layout import Layout
 from bayestwin.model import Model, end_to_end
 
@@ -100,7 +101,8 @@ class NumPyroModel(Model):
             _is_proper(site) and (name in latent or name in self._observed)
             for name, site in sampled.items()
         )
-        self.obstacle = self._obstacle(trace, random & set(sampled))
+        self._no_gradient = self._gradient_failure()
+        self.obstacle = self._obstacle(trace, random & set(sampled)) or self._no_gradient
 
     def _random(self, values: Sites) -> set[str]:
         """The sites whose term or value changes with the seed."""
@@ -120,6 +122,9 @@ class NumPyroModel(Model):
         for name, site in self._free.items():
             if isinstance(_base(site), distributions.Delta):
                 return f"{name} is a point mass. Write it with numpyro.deterministic."
+        return None
+
+    def _gradient_failure(self) -> str | None:
         jax.eval_shape(self._logp, self.start, 1.0)  # a fault of the model's is no mere obstacle
         try:
             jax.eval_shape(jax.grad(self._logp), self.start, 1.0)
@@ -218,8 +223,19 @@ class NumPyroModel(Model):
         return jax.tree.map(lambda *parts: np.concatenate(parts, dtype=float)[:count], *blocks)
 
     def _logp_and_grad(self, rows: Floats, jacobian: bool) -> tuple[Floats, Floats]:
+        if self._no_gradient:
+            raise NoAnswerError(self._no_gradient)
         logp, grad = self._map(self._with_grad, rows, np.full(len(rows), float(jacobian)))
         return logp, grad
+
+    def logp(self, points: Floats, jacobian: bool = True) -> Floats:
+        if not self._no_gradient:  # one compiled function then serves both
+            return super().logp(points, jacobian)
+        rows = np.asarray(points, float).reshape(-1, self.dim)
+        logp = self._map(self._logp, rows, np.full(len(rows), float(jacobian)))
+        return np.where(
+            np.isfinite(points).all(axis=-1), logp.reshape(np.shape(points)[:-1]), np.nan
+        )
 
     def _constrain(self, rows: Floats, names: tuple[str, ...]) -> Mapping[str, Floats]:
         wanted = self.free if set(names) <= set(self.free) else tuple(self.layout.shapes)
@@ -246,9 +262,10 @@ class NumPyroModel(Model):
 
     @cached_property
     def has_solver(self) -> bool:
-        """An adaptive solver is a loop of no fixed length."""
+        """An adaptive solver is a loop of no fixed length. So is many a draw that goes unused."""
         with jax.enable_x64(True):
-            return " while[" in str(jax.make_jaxpr(self._logp)(self.start, 1.0))
+            traced = jax.make_jaxpr(self._logp)(self.start, 1.0)
+            return " while[" in str(dce_jaxpr(traced.jaxpr, [True])[0])
 
     @property
     def data(self) -> Mapping[str, Floats]:

@@ -14,7 +14,7 @@ from numpyro.infer import MCMC, NUTS
 from numpyro.infer.reparam import LocScaleReparam
 from scipy import special, stats
 
-from bayestwin import check, derive, from_numpyro
+from bayestwin import check, check_model, derive, from_numpyro
 from bayestwin.errors import InputError
 from tests.languages.problems import (
     ALPHA,
@@ -204,6 +204,24 @@ def test_what_is_random_is_left_out_or_is_an_obstacle():
     assert list(from_numpyro(noisy).left_out) == ["draw"]
     assert "subsampling" in from_numpyro(subsampled, DATA["y"]).obstacle
     assert "point mass" in from_numpyro(lambda: sample("a", dist.Delta(1.0))).obstacle
+
+
+def test_a_density_that_jax_cannot_differentiate_is_still_compared():
+    def halving(scale):
+        a = sample("a", dist.HalfNormal(scale))
+        sample("y", dist.Normal(jax.lax.while_loop(lambda x: x > 5, lambda x: x / 2, a)), obs=1.0)
+
+    old = from_numpyro(halving, 1.0)
+    assert ("cannot differentiate" in old.obstacle, old.has_solver) == (True, True)
+    assert check_model(from_numpyro(halving, 1.01), old).terms == ("a",)
+
+
+def test_the_loop_that_would_draw_a_count_is_no_solver():
+    def counted():
+        count = sample("n", dist.Binomial(3, 0.4), infer={"enumerate": "parallel"})
+        sample("y", dist.Normal(sample("a", dist.Normal()) + count), obs=2.0)
+
+    assert not from_numpyro(counted).has_solver
 
 
 def test_it_computes_in_float64_and_leaves_jax_as_it_was():

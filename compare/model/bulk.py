@@ -45,7 +45,7 @@ class Bulk:
 
 def of(given: Model) -> Bulk:
     """Raises MismatchError if no point is found at which the model has a density."""
-    rng, by_differences = np.random.default_rng(0), not has_gradient(given)
+    rng, by_differences = np.random.default_rng(0), not _has_gradient(given)
     model = Unbounded(_ValuesOnly(given) if by_differences else given)
     fit = _Fit(given, model, _feasible(model, rng), by_differences, rng)
     arrived = not len(fit.entries) or fit.run()
@@ -198,7 +198,7 @@ def _factors(curvatures: Floats) -> Floats:
     return np.asarray(np.clip(curvatures**-0.5, 1 / MOST_RESCALING, MOST_RESCALING))
 
 
-def has_gradient(model: Model) -> bool:
+def _has_gradient(model: Model) -> bool:
     try:
         model.logp_and_grad(model.start)
     except (NoAnswerError, NotImplementedError):

@@ -107,11 +107,20 @@ def _lean(model: Model, other: Model) -> Model:
     return model if set(model.free) - set(lean.free) <= set(other.layout.shapes) else lean
 
 
+def obstacle(model: Model) -> str | None:
+    """What its density cannot show, such as a point mass. The want of a gradient is no obstacle."""
+    if model.obstacle:
+        try:
+            model.logp_and_grad(model.start)
+        except NoAnswerError as reason:
+            if str(reason) == model.obstacle:
+                return None
+    return model.obstacle
+
+
 def _compare(new: Model, old: Model, names: NameMap | None) -> ModelReport:
-    for model in (new, old):
-        # A density cannot show a point mass, or that it is itself random. It needs no gradient.
-        if model.obstacle and bulk.has_gradient(model):
-            return inconclusive(model.obstacle)
+    if reason := obstacle(new) or obstacle(old):
+        return inconclusive(reason)
     matcher = Matcher(old.layout, new, names)
     if isinstance(old, ClosedForm):  # nothing is integrated out of it, so all must be there
         matcher.stand_ins(old.free)

@@ -17,6 +17,7 @@ LEAST_NOISE = 1e-11
 # A gap that varies by x nats across the bulk can move the posterior by about x sds. To be worth
 # anything, the check must see well below what draws can.
 COARSEST = RESOLUTION / 10
+SHALLOW = 10.0  # nats below the bulk: a sampler goes there, so lost digits change the posterior
 DEEPEST = 700.0  # a density more than e^700 times below the bulk's underflows
 REMOTE = 1e6  # nats below the bulk, where libraries clip their arguments each in its own way
 FAR_SLACK = 1e-6  # for each nat of depth: far out, libraries switch to approximations
@@ -85,7 +86,9 @@ class Gaps:
     @cached_property
     def one_sided(self) -> Booleans:
         """Marks where the supports differ. Far down, only a declared bound is not underflow."""
-        return self.declared | (self._only_one & (self.depth < DEEPEST))
+        # A stored point of the bulk may be deep only because it was made to follow no row of data.
+        typical = (self.depth < DEEPEST) | (np.arange(len(self.values)) < self.bulk)
+        return self.declared | (self._only_one & typical)
 
     @cached_property
     def _only_one(self) -> Booleans:

@@ -96,7 +96,7 @@ def deterministics(
     common, skipped, wrong = [name for name in others if matcher.has(name)], [], []
     ours, theirs = (side.points[found.in_bulk][:POINTS] for side in (found.new, found.old))
     expected = old.constrain(theirs, common) if common else {}
-    rows = {len(each) for each in old.data.values() if np.ndim(each)}
+    rows = _lengths_in_doubt(new, old)
     for name, values in expected.items():
         try:
             actual = _read(new, matcher, name, values.shape[1:], ours)
@@ -104,14 +104,34 @@ def deterministics(
             skipped.append(name)
             continue
         values = np.asarray(values, float).reshape(actual.shape)
-        slack = relative_slack(new, old) * np.nanmax(np.abs(values), initial=0)
+        slack = relative_slack(new, old) * np.abs(values[np.isfinite(values)]).max(initial=0)
         # Rows of the data in another order leave the model as it was.
         if rows.intersection(old.layout.shapes[name]):
             actual, values = np.sort(actual), np.sort(values)
-        if np.any((np.abs(actual - values) > slack) | (np.isnan(actual) != np.isnan(values))):
+        if not np.allclose(actual, values, rtol=0, atol=slack, equal_nan=True):
             wrong.append(name)
     notes = [f"Not compared, as shapes or labels differ: {listed(skipped)}."] if skipped else []
-    return list(map(computed_differently, wrong)), notes
+    return list(map(computed_differently, wrong)), notes + _left_out(new, old)
+
+
+def _left_out(new: Model, old: Model) -> list[str]:
+    """Notes on the variables that both have, but for which one of them gives no value."""
+    ours, theirs = ({*each.layout.shapes, *each.left_out} for each in (new, old))
+    reasons = {**old.left_out, **new.left_out}
+    return [
+        f"{name} was not compared: {reason}."
+        for name, reason in reasons.items()
+        if name in ours & theirs
+    ]
+
+
+def _lengths_in_doubt(new: Model, old: Model) -> set[int]:
+    """The numbers of rows of those data that the two are not seen to have in the same order."""
+    arrays = {name: each for name, each in old.data.items() if np.ndim(each)}
+    shared = [name for name in arrays if name in new.data]
+    moved = {len(arrays[name]) for name in shared if not _same(new.data[name], arrays[name])}
+    in_place = {len(arrays[name]) for name in shared} - moved
+    return {len(each) for each in arrays.values()} - in_place
 
 
 def relative_slack(*models: Model) -> float:

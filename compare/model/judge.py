@@ -10,7 +10,7 @@ from bayestwin.arrays import Floats
 from bayestwin.compare.model import diagnosis, terms
 from bayestwin.compare.model.alignment import Pair
 from bayestwin.compare.model.effect import Effect
-from bayestwin.compare.model.gaps import COARSEST, Gaps
+from bayestwin.compare.model.gaps import COARSEST, SHALLOW, Gaps
 from bayestwin.compare.model.report import ModelReport, inconclusive
 from bayestwin.report import Finding
 from bayestwin.verdict import RESOLUTION, Verdict
@@ -75,10 +75,13 @@ class Judge:
         [suspects] = np.nonzero((excess > 1) | found.one_sided)
         # A bulk point's depth is only the luck of the draw.
         order = np.argsort(np.where(suspects < found.bulk, 0, found.depth[suspects]), kind="stable")
-        for at in suspects[order][:MOST_EXAMINED].tolist():
-            gap = abs(found.values[at] - found.constant)
+        suspects, sizes = suspects[order], np.abs(found.values - found.constant)
+        # Where it would move the posterior, a gap counts even if rounding made it.
+        if (matters := (found.depth[suspects] < SHALLOW) & (sizes[suspects] > COARSEST)).any():
+            return int(suspects[matters][0]), 0
+        for at in suspects[:MOST_EXAMINED].tolist():
             sides = ((self.pair.new, found.new), (self.pair.old, found.old))
-            if not any(side.loses_digits(densities[[at]], gap) for side, densities in sides):
+            if not any(side.loses_digits(densities[[at]], sizes[at]) for side, densities in sides):
                 return at, 0
         return None, len(suspects)
 

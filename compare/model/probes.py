@@ -9,7 +9,7 @@ from bayestwin.model import Model
 STRETCHES = (1.5, 3.0, 9.0)
 NEAR_EDGE = 12.0  # so far along, a transform has come within e^-12 of its bound
 AT_EDGE = 40.0  # and here within rounding
-PAST = 0.01  # how far to step past a bound, as a share of the way to it
+PAST = 1e-4  # how far to step past a bound, as a share of the way to it
 
 
 def tails(model: Model, bulk: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -70,6 +70,10 @@ def at_bounds(view: View, entries: Booleans, count: int, rng: np.random.Generato
     # Where the values go on growing, there is no bound.
     stops = np.abs(view.read(towards(2 * AT_EDGE)) - edges) <= 1e-9 * np.abs(way)
     past = (edges + PAST * way)[stops.all(axis=1) & way.any(axis=1)]
+    # Past the bound of a discrete entry lies the next whole number.
+    stepped = moved & model.discrete & np.isfinite(model.bounds)
+    beyond = np.where(stepped, model.bounds + np.array([[-1], [1]]), home)[stepped.any(axis=-1)]
+    past = np.vstack([past, view.read(beyond)])
     return view.at_points(towards(NEAR_EDGE)) + view.at_points(
         view.locate(past), past, ruled_out=True
     )

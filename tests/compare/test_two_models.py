@@ -96,6 +96,84 @@ def test_a_difference_in_one_tail_alone_is_found(sds):
     assert ("may not matter" in report.effect) == (sds == 60)
 
 
+def censored_prior(slip, through=lambda p: p):
+    if slip:
+        p = pm.Censored("p", pm.Normal.dist(0.5, 0.4), 0, 1)
+    else:
+        p = pm.TruncatedNormal("p", 0.5, 0.4, lower=0, upper=1)
+    pm.Normal("y", through(p), observed=0.2)
+
+
+def censored_prior_and_no_gradient(slip):
+    censored_prior(slip, wrap_py(itypes=[pt.dscalar], otypes=[pt.dscalar])(np.array))
+
+
+def clipped_prior(slip):
+    if slip:
+        p = pm.Deterministic("p", pt.clip(pm.Normal("raw", 0.5, 0.4), 0, 1))
+    else:
+        p = pm.TruncatedNormal("p", 0.5, 0.4, lower=0, upper=1)
+    pm.Normal("y", p, observed=0.2)
+
+
+def bound_a_little_wider(slip):
+    pm.Normal("y", pm.Uniform("p", 0, 1 + 0.001 * slip), observed=0.2)
+
+
+def one_more_state(slip):
+    pm.Binomial("y", pm.DiscreteUniform("n", 10, 200 + slip), 0.3, observed=9)
+
+
+def cut_where_digits_are_lost(slip):
+    """The survival function is noisy from r = 0.5, and 2% of the posterior lies past the cut."""
+    r = pm.Normal("r", 0.4, 0.1)
+    pm.Potential("lost", pt.log(1 - pm.math.invprobit(9 * r)) - pt.log(pm.math.invprobit(-9 * r)))
+    pm.Potential("cut", pt.switch(slip * r > 0.6, -np.inf, 0))
+
+
+def cut_beside_a_value_for_each_row(slip):
+    """A snapshot's points follow no row, so they lie far below this bulk."""
+    b = pm.Normal("b", shape=6)
+    pm.Normal("y", pm.Normal("true", 0, 10, shape=40), 0.1, observed=Y)
+    pm.Potential("cut", pt.switch(slip * b[4] > 2.5, -np.inf, 0))
+
+
+def deterministic_turned_nan(slip):
+    pm.Deterministic("log", pt.log((-1) ** slip * pm.HalfNormal("a")))
+
+
+def deterministic_with_infinite_ends(slip):
+    pm.Deterministic("cuts", pt.stack([-np.inf, pm.Normal("a") + slip, np.inf]))
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        (censored_prior, "inconclusive"),
+        (censored_prior_and_no_gradient, "inconclusive"),
+        (clipped_prior, "disagree"),
+        (bound_a_little_wider, "disagree"),
+        (one_more_state, "disagree"),
+        (cut_where_digits_are_lost, "disagree"),
+        (cut_beside_a_value_for_each_row, "disagree"),
+        (deterministic_turned_nan, "disagree"),
+        (deterministic_with_infinite_ends, "disagree"),
+    ],
+)
+def test_a_slip_that_leaves_a_constant_gap_in_the_bulk_does_not_agree(body, verdict):
+    for report in both_ways(lambda: built(body, 0), lambda: built(body, 1)):
+        assert report.verdict == verdict, report
+
+
+def test_a_deterministic_may_be_in_another_order_only_if_the_data_are():
+    def body(order):
+        fitted = pm.Normal("b") * X
+        pm.Deterministic("fitted", fitted[::order])
+        pm.Normal("y", fitted, observed=Y)
+
+    assert check_model(built(body, -1), built(body, 1)).findings[0].subject == ("fitted",)
+
+
 def test_the_bulk_is_found_whatever_the_units():
     """The band is a tenth of an sd wide, and ten thousand sds from the start."""
     years, y = np.arange(1981.0, 2021), 1e4 * Y + 3e7

@@ -80,6 +80,15 @@ def test_a_port_agrees_and_its_slip_is_named(old, new):
     assert wrong.terms == ("x" if names else "b",)
 
 
+def test_a_generated_quantity_that_is_not_compared_is_named():
+    def program(value):
+        start = "parameters { real a; } model { a ~ normal(0, 1); }"
+        return from_stan(f"{start} generated quantities {{ real v = {value}; }}")
+
+    [note] = check_model(program("normal_rng(a, 1)"), program("a")).notes
+    assert note.startswith("v was not compared")
+
+
 def test_a_snapshot_of_a_stan_program_guards_its_port():
     snapshot = ModelSnapshot.from_model(model(in_stan, 2))
     assert snapshot.check(model(in_pymc, 2))

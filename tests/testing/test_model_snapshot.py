@@ -61,7 +61,7 @@ def test_a_file_of_version_1_still_judges():
     ("change", "words"),
     [
         (lambda text: text[: len(text) // 2], "damaged"),
-        (lambda text: text.replace('"bulk": 24', '"bulk": 23'), "values have been changed"),
+        (lambda text: text.replace('"bulk": ', '"bulk": 1'), "values have been changed"),
         (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade bayestwin"),
     ],
 )

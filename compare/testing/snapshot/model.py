@@ -9,7 +9,7 @@ import numpy as np
 
 from bayestwin.compare.model import alignment, bulk, inputs, terms
 from bayestwin.compare.model.alignment import Matcher
-from bayestwin.compare.model.check import with_findings
+from bayestwin.compare.model.check import obstacle, with_findings
 from bayestwin.compare.model.effect import Effect
 from bayestwin.compare.model.gaps import LEAST_NOISE, Gaps
 from bayestwin.compare.model.judge import Judge, disagreement
@@ -18,7 +18,7 @@ from bayestwin.compare.model.view import MARGIN, SINGLE_NOISE, View
 from bayestwin.compare.testing.snapshot import disguise, table
 from bayestwin.compare.testing.snapshot.storage import FileFormat
 from bayestwin.compare.testing.snapshot.table import Table
-from bayestwin.errors import InputError
+from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.layout import Layout, MismatchError, label_text, listed
 from bayestwin.model import Model
 from bayestwin.models.backends import as_model
@@ -56,9 +56,9 @@ class ModelSnapshot:
         """Record a model in any language. InputError if its density could not guard it."""
         with np.errstate(all="ignore"):
             model = as_model(model).interpreted().without_imputed()
+            if reason := obstacle(model):
+                raise InputError(f"No snapshot. {reason}")
             points = bulk.of(model).points
-            if model.obstacle and bulk.has_gradient(model):
-                raise InputError(f"No snapshot. {model.obstacle}")
             tables = [table.record(model, alignment.choose(model, model.free, (), 0), points)]
             with suppress(InputError):  # Deterministics need not be one to one
                 if shared := _in_deterministics(model, points[0]):
@@ -84,6 +84,8 @@ class ModelSnapshot:
     def check(self, model: Any, *, names: NameMap | None = None) -> ModelReport:
         """As `check_model`, with the recorded model as the reference."""
         model = as_model(model).interpreted().without_imputed()
+        if problem := obstacle(model):
+            return inconclusive(problem)
         matcher, refusals = Matcher(self._labelled_like(model), model, names), []
         for each in self.tables:
             try:
@@ -91,6 +93,8 @@ class ModelSnapshot:
                     return _against(each, matcher)
             except MismatchError as reason:
                 refusals.append(reason)
+            except NoAnswerError as reason:
+                return inconclusive(str(reason))
         cure = "If the change is meant, record the snapshot again."
         return inconclusive(
             f"The model has other variables than its snapshot. {refusals[0]} {cure}"

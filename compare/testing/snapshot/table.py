@@ -17,9 +17,10 @@ from bayestwin.layout import Layout
 from bayestwin.model import Model
 
 BULK, TAILS, FAR, BOUNDED = 24, 16, 2, 8  # how many points; FAR of each of five kinds
-SHALLOW = 10.0  # nats below the bulk: no probability has come near enough to 1 to lose its digits
+MOST_EXTREMES = 16  # entries, for which the least and the greatest point of the bulk are kept too
 DISTINCT = 3  # values that a per-row variable takes, which keeps the file small
 DIGITS = 3  # of a value, counted from its posterior sd
+EDGE_DIGITS = 6  # beside a bound, onto which it must not be rounded
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +109,9 @@ def record(model: Model, shared: Shared, bulk: Floats) -> Table:
     view.settle(typical.rows, typical.points)
     around = probes.tails(model, typical.points, TAILS, rng)
     around = np.vstack([around, probes.far_away(model, typical.points, FAR, rng)])
-    further = kept.densities(around) + kept.at_bounds()
+    ends = kept.densities(_extremes(model, bulk, rng))
+    typical += ends[np.isfinite(ends.logp)]
+    further = ends[~np.isfinite(ends.logp)] + kept.densities(around) + kept.at_bounds()
     further = further[~np.isnan(further.logp)]
     sound = [_is_sound(view, further[[at]]) for at in range(len(further.rows))]
     traded = view.at_rows(terms.trades(shared, *typical.rows[:2]).reshape(-1, len(shared.scalars)))
@@ -132,10 +135,17 @@ def record(model: Model, shared: Shared, bulk: Floats) -> Table:
     )
 
 
+def _extremes(model: Model, bulk: Floats, rng: np.random.Generator) -> Floats:
+    """They lie some 3 sds out, where a few random points would miss a cut or a penalty."""
+    plain = [name for name in model.free if not disguise.per_row(model, name)]
+    entries = rng.permutation(np.flatnonzero(disguise.entries_of(model, plain)))[:MOST_EXTREMES]
+    return bulk[np.union1d(bulk[:, entries].argmin(axis=0), bulk[:, entries].argmax(axis=0))]
+
+
 def _is_sound(view: View, at: Densities) -> bool:
     """A point at which the model may have lost its digits would fail a more careful rewrite."""
     [depth], [logp] = at.depth, at.logp
-    if not at.located[0] or depth < SHALLOW or (depth > gaps.REMOTE and np.isfinite(logp)):
+    if not at.located[0] or depth < gaps.SHALLOW or (depth > gaps.REMOTE and np.isfinite(logp)):
         return True  # and of those so far down, only the support is compared
     is_slow = view.model.has_solver or view.model.work > gaps.SOLVER_WORK
     return not is_slow and not view.loses_digits(at, np.inf)
@@ -144,7 +154,8 @@ def _is_sound(view: View, at: Densities) -> bool:
 def means(model: Model, names: list[str], points: Floats) -> dict[str, Floats]:
     found = {}
     for name, values in (model.constrain(points[:2], names) if names else {}).items():
-        values = np.asarray(values, float).reshape(2, -1)
+        # One infinite or missing element would hide all the others.
+        values = np.nan_to_num(np.asarray(values, float), posinf=0, neginf=0).reshape(2, -1)
         if values.size:
             found[name] = np.append(values.mean(axis=1), float(f"{np.abs(values).mean():.0e}"))
     return found
@@ -179,7 +190,8 @@ class _Disguised:
 
     def densities(self, points: Floats) -> Densities:
         points = disguise.pooled(self._view.model, points, self._bulk, self._rng)
-        return self._rounded(self._view.at_rows(self._with(self._view.read(points), self._per_row)))
+        rows = self._with(self._view.read(points), self._per_row)
+        return self._rounded(self._view.at_rows(rows), DIGITS)
 
     def at_bounds(self) -> Densities:
         """A per-row variable is moved whole, which adds fewer values to the file."""
@@ -192,7 +204,8 @@ class _Disguised:
         others = probes.at_bounds(view, disguise.entries_of(model, whole), 0, self._rng)
         others += view.at_points(probes.remote(model, view.home, disguise.entries_of(model, whole)))
         special = {name: each for name, each in self._per_row.items() if name in self._special}
-        return self._rounded(found + self._moved(others, self._with(others.rows, special, False)))
+        found += self._moved(others, self._with(others.rows, special, cycle=False))
+        return self._rounded(found, EDGE_DIGITS)
 
     def _with(self, rows: Floats, values: Mapping[str, Floats], cycle: bool = True) -> Floats:
         rows = rows.copy()
@@ -206,13 +219,13 @@ class _Disguised:
         past = ~found.located & ~again.located & np.isneginf(found.logp)
         return replace(again, logp=np.where(past, -np.inf, again.logp))
 
-    def _rounded(self, found: Densities) -> Densities:
+    def _rounded(self, found: Densities, digits: int) -> Densities:
         """Where that leaves a row on its side of every bound, and a simplex or the like intact."""
         shared, rows = self._shared, found.rows.copy()
         for at in shared.columns.values():
             if np.isin(np.arange(at.start, at.stop), shared.independent).all():
                 unit = np.fmin(self._sds[at], np.abs(rows[:, at]))
-                places = np.nan_to_num(DIGITS - np.floor(np.log10(unit)), posinf=0, neginf=0)
+                places = np.nan_to_num(digits - np.floor(np.log10(unit)), posinf=0, neginf=0)
                 pairs = zip(rows[:, at].ravel().tolist(), places.astype(int).flat, strict=True)
                 rows[:, at] = np.reshape([round(x, int(n)) for x, n in pairs], places.shape)
         rounded = self._moved(found, rows)

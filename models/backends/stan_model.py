@@ -240,6 +240,9 @@ def _for_c(rows: Floats, results: Floats) -> Iterable[tuple[Any, Any]]:
 def _compiled(code: str, data: str, path: Path) -> Any:
     import stanli
 
+    if "\0" in code:  # Stan would take it for the end, and run what comes before
+        line = code[: code.index("\0")].count("\n") + 1
+        raise InputError(f"{path.name} is damaged: line {line} has a NUL character.")
     try:
         with redirect_stdout(None):
             return stanli.bridgestan_model(stan_code=code, data=data, include_paths=[path.parent])

@@ -218,8 +218,9 @@ def test_files_as_people_save_them(tmp_path, encoding):
         ("parameters { real a; } model { a ~ normal(0, -1); }", None, "Scale parameter is -1"),
         ("parameters { tuple(real, real) t; } model {}", None, "with BridgeStan"),
         (3, None, "not int"),
+        ("parameters { real a; }\n\0model { a ~ normal(0, 1); }", None, "line 2 has a NUL"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_what_cannot_be_loaded_gets_a_message(program, data, message):
     with pytest.raises(InputError, match=message):

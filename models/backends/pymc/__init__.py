@@ -1,1 +1,1 @@
-"""From a PyMC model to a flat density, and the optimiser that climbs it."""
+"""From a PyMC model to a flat density, and to draws of its prior."""

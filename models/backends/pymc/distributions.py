@@ -17,7 +17,7 @@ from pytensor.tensor.elemwise import DimShuffle
 from pytensor.tensor.random.op import RNGConsumerOp
 from pytensor.tensor.shape import SpecifyShape
 
-from bayestwin.models.backends.pymc import graphs
+from bayestwin.models.backends.pymc import graphs, private
 
 # Those whose density in PyMC integrates to 1, if that of each of their components does. CAR
 # and ICAR lack a constant, and Flat and HalfFlat have none.
@@ -97,15 +97,14 @@ def support(rv: Any) -> tuple[Any, Any]:
         low, high = (pt.clip(end, *inputs[1:]) for end in support(inputs[0]))
         return low, high
     if isinstance(op, pm.Truncated):
-        low, high = support(op.base_rv_op.make_node(*inputs[:-2]).default_output())
+        low, high = support(private.untruncated(rv))
         return pt.maximum(low, inputs[-2]), pt.minimum(high, inputs[-1])
     if isinstance(op, pm.Mixture) and not rv.dtype.startswith("float"):
         lows, highs = zip(*map(support, inputs[2:]), strict=True)
         return pt.min([pt.min(end) for end in lows]), pt.max([pt.max(end) for end in highs])
     transform = default_transform(rv)
     if kind(transform) == "interval":
-        low, high = transform.args_fn(*inputs)
-        return -np.inf if low is None else low, np.inf if high is None else high
+        return private.interval_ends(transform, rv)
     return _RANGES.get(kind(transform) or "", (-np.inf, np.inf))
 
 
@@ -117,7 +116,7 @@ def is_proper(rv: Any, *, trust_custom: bool = False) -> bool:
     return all(
         isinstance(op, PROPER)
         or type(op).__name__ in _BY_NAME
-        or (_is_custom(op) and (trust_custom or getattr(op, "inline_logprob", False)))
+        or (_is_custom(op) and (trust_custom or private.has_derived_logp(op)))
         for op in ops
         if isinstance(op, RNGConsumerOp)
     )
@@ -151,9 +150,9 @@ def _pieces(rv: Any) -> Iterator[Any]:
         if not hasattr(each, "dtype") or sources.isdisjoint(graphs.read_by([each])):
             continue
         yield each
-        op, inputs = each.owner.op, each.owner.inputs
+        op = each.owner.op
         if isinstance(op, pm.Truncated):
-            yield from _pieces(op.base_rv_op.make_node(*inputs[:-2]).default_output())
+            yield from _pieces(private.untruncated(each))
         elif _is_custom(op) and hasattr(op, "inner_outputs"):
             yield from _pieces(op.inner_outputs[each.index])
 

@@ -19,6 +19,8 @@ from pytensor.tensor.random.type import RandomType
 from pytensor.tensor.shape import Shape, Shape_i, SpecifyShape
 from pytensor.xtensor.type import XTensorType, as_xtensor
 
+from bayestwin.models.backends.pymc import private
+
 
 def shared_data(graphs: Sequence[Any]) -> list[Any]:
     """The arrays in the graphs that `pm.set_data` and its like can change."""
@@ -41,7 +43,7 @@ def with_switches(graphs: Sequence[Any]) -> list[Any]:
 
 
 def _as_switch(fgraph: Any, node: Any) -> Any:
-    if not getattr(node.op, "can_be_replaced_by_ninf", False):
+    if not private.checks_parameters(node.op):
         return None
     value, *conditions = node.inputs
     return [pt.switch(pt.all(conditions), value, -np.inf).astype(value.dtype)]

@@ -23,7 +23,7 @@ from bayestwin.layout import Layout
 from bayestwin.model import Model, end_to_end
 from bayestwin.models.backends.pymc import distributions, functions, graphs, priors
 from bayestwin.models.backends.pymc.functions import PYTHON, Density, OfRows
-from bayestwin.models.backends.pymc.private import stabilised
+from bayestwin.models.backends.pymc.private import chained, stabilised
 
 __all__ = ["PYTHON", "PyMCModel"]
 
@@ -196,7 +196,7 @@ class PyMCModel(Model):
                     f"The prior of {rv.name} has a point mass, which no density can describe: it "
                     "is censored, rounded or mixed with a constant."
                 )
-            steps = getattr(self.pymc.rvs_to_transforms[rv], "transform_list", ())
+            steps = chained(self.pymc.rvs_to_transforms[rv])
             if "circular" in map(distributions.kind, steps):
                 return f"{rv.name} is an angle under a second transform, so it has no one period."
         try:

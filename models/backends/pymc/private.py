@@ -1,7 +1,8 @@
 """Every use of a part of PyMC, PyTensor or nutpie that its makers do not document.
 
-Each has a public route behind it, or does nothing, if that part is gone. No library is imported
-here until it is needed, since a model in another language is sampled through this file too.
+Each call has a public route behind it, or does nothing, if that part is gone. Two attributes have
+no such route, `untruncated` and `interval_ends`. No library is imported here until it is needed,
+since a model in another language is sampled through this file too.
 """
 
 import os
@@ -90,6 +91,32 @@ def stabilised(graph: Any) -> Any:
 
         return rewrite_graph(graph, include=("canonicalize", "stabilize"))
     return rewrite_pregrad(graph)
+
+
+def untruncated(rv: Any) -> Any:
+    """The variable that a `pm.Truncated` cuts down."""
+    return rv.owner.op.base_rv_op.make_node(*rv.owner.inputs[:-2]).default_output()
+
+
+def interval_ends(transform: Any, rv: Any) -> tuple[Any, Any]:
+    """Those of an interval transform, as graphs of the parameters of `rv`."""
+    low, high = transform.args_fn(*rv.owner.inputs)
+    return -np.inf if low is None else low, np.inf if high is None else high
+
+
+def chained(transform: Any) -> Any:
+    """The steps of a chain of transforms. Any other has none."""
+    return getattr(transform, "transform_list", ())
+
+
+def has_derived_logp(op: Any) -> bool:
+    """Whether PyMC works out a CustomDist's density itself, from its `dist`."""
+    return bool(getattr(op, "inline_logprob", False))
+
+
+def checks_parameters(op: Any) -> bool:
+    """Whether an assertion is one of those that PyMC turns into a log density of −inf."""
+    return bool(getattr(op, "can_be_replaced_by_ninf", False))
 
 
 def nutpie_model(logp_and_grad: LogpAndGrad, dim: int) -> Any:

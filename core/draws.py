@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayestwin.arrays import Floats
+from bayestwin.arrays import Booleans, Floats
 from bayestwin.layout import Coords, Dims, Layout
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ class Draws:
         data: the observations and the other data that the model was given, if the run says.
         predicted: it came with posterior predictive draws. Adding those overwrites `data`.
         logp: the log density that the sampler recorded at each draw, if it did.
+        diverging: marks the draws, by (chain, draw), whose transition diverged, if that is known.
     """
 
     values: Mapping[str, Floats]
@@ -50,6 +51,7 @@ class Draws:
     data: Mapping[str, Floats] = field(default_factory=dict)
     predicted: bool = False
     logp: Floats | None = None
+    diverging: Booleans | None = None
 
     @property
     def layout(self) -> Layout:
@@ -92,7 +94,7 @@ class Draws:
         return xarray.DataTree.from_dict(groups)
 
     def _attributes(self) -> dict[str, Any]:
-        """A run keeps only the count of divergences, and flags on made-up draws would mislead."""
+        """A run may have only the count of divergences, and made-up flags would mislead."""
         known = {
             "particles": int(self.particles),
             "walkers": int(self.walkers),
@@ -107,7 +109,9 @@ class Draws:
 
     def _statistics(self, size: tuple[int, int]) -> dict[str, Any]:
         statistics: dict[str, Any] = {}
-        if self.divergences == 0:
+        if self.diverging is not None and self.diverging.shape == size:
+            statistics["diverging"] = self.diverging
+        elif self.divergences == 0:
             statistics["diverging"] = np.zeros(size, bool)
         if self.logp is not None and self.logp.shape == size:
             statistics["lp"] = self.logp

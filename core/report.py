@@ -37,6 +37,25 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Cause:
+    """What most likely lies behind the findings or the problems, and what to do about it.
+
+    Attributes:
+        kind: a word or two that a program can test, such as "funnel" or "missed mode".
+        subject: the variables or scalars that it is about. It may be about none.
+        text, cure: a sentence each.
+    """
+
+    kind: str
+    subject: tuple[str, ...]
+    text: str
+    cure: str
+
+    def lines(self) -> list[Block]:
+        return [Line(f"Likeliest cause: {self.text}"), Line(f"What to do: {self.cure}")]
+
+
+@dataclass(frozen=True)
 class Resolution:
     """The errors that would be caught 90% of the time.
 
@@ -66,6 +85,7 @@ class BaseReport(ABC):
 
     Attributes:
         verdict: "agree", "disagree" or "inconclusive".
+        cause: the likeliest one and its cure, or None unless the evidence supports one.
         findings: what is off, if it disagrees.
         problems: what kept it from being judged.
         notes: what else a reader should know, such as what was not tested.
@@ -73,6 +93,7 @@ class BaseReport(ABC):
 
     verdict: Verdict
     _: KW_ONLY
+    cause: Cause | None = None
     findings: tuple[Finding, ...] = ()
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -87,13 +108,13 @@ class BaseReport(ABC):
 
     @abstractmethod
     def _data(self) -> dict[str, Any]:
-        """What `to_dict` has besides the four fields that all reports share."""
+        """What `to_dict` has besides the five fields that all reports share."""
 
     def conclusion(self) -> list[Block]:
-        """The verdict, and the reasons for it."""
+        """The verdict, its cause and cure, and the evidence."""
         remarks = (*few(self.findings), *few(self.problems), *few(self.notes))
-        line = Line(self.sentence(), self.verdict)
-        return [line, Bullets(remarks)] if remarks else [line]
+        lines = [Line(self.sentence(), self.verdict), *(self.cause.lines() if self.cause else ())]
+        return [*lines, Bullets(remarks)] if remarks else lines
 
     def blocks(self) -> list[Block]:
         """All of it, for a renderer."""
@@ -101,16 +122,17 @@ class BaseReport(ABC):
 
     def headline(self) -> str:
         """The verdict and its cause in one line, which is all that pytest's summary shows."""
-        return f"{self.verdict}: {self._cause()}"
+        return f"{self.verdict}: {self.cause.text if self.cause else self._symptoms()}"
 
-    def _cause(self) -> str:
-        causes = self.findings[:MOST_IN_HEADLINE] or self.problems[:1]
-        return "; ".join(map(str, causes)) or self.sentence()
+    def _symptoms(self) -> str:
+        first = self.findings[:MOST_IN_HEADLINE] or self.problems[:1]
+        return "; ".join(map(str, first)) or self.sentence()
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is strict JSON: what does not exist is None."""
         shared = {
             "verdict": self.verdict,
+            "cause": asdict(self.cause) if self.cause else None,
             "findings": [str(finding) for finding in self.findings],
             "problems": self.problems,
             "notes": self.notes,
@@ -187,9 +209,11 @@ class MonteCarloReport(BaseReport):
             found = f"no fault found in {run}, but they would show only {least}; {needs}."
         return f"{found} About {needed:,} {unit} would do." if needed else found
 
-    def _cause(self) -> str:
+    def _symptoms(self) -> str:
         words = self._wording()
-        return f"about {words.needed:,} {words.unit} would do" if words.needed else super()._cause()
+        if not words.needed:
+            return super()._symptoms()
+        return f"about {words.needed:,} {words.unit} would do"
 
     def to_dict(self) -> dict[str, Any]:
         power = {"alpha": self.alpha, "resolution": asdict(self.resolution)}

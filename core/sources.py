@@ -70,6 +70,9 @@ def as_draws(source: Any, kind: str = "posterior") -> Draws:
         data=carried_data(source),
         predicted=bool(attributes.get("predicted", _groups(source, ("posterior_predictive",)))),
         logp=None if logp is None else np.asarray(logp),
+        diverging=None
+        if flags is None or divergences is None
+        else np.asarray(_chain_first(flags), float) > 0,
     )
 
 

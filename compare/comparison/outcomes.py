@@ -14,7 +14,7 @@ from bayestwin.draws import Draws
 from bayestwin.layout import Layout
 from bayestwin.models import samplers
 from bayestwin.render.document import Block, Line, Table, fixed
-from bayestwin.report import BaseReport, Finding
+from bayestwin.report import BaseReport, Cause, Finding
 from bayestwin.verdict import Verdict, worst
 
 BLAME = {
@@ -87,6 +87,7 @@ class Comparison(BaseReport):
     mle: PointComparison = field(default_factory=lambda: PointComparison("MLE"))
     evidence: PointComparison | None = None
     verdict: Verdict = field(init=False)
+    cause: Cause | None = field(init=False)
     findings: tuple[Finding, ...] = field(init=False)
     problems: tuple[str, ...] = field(init=False)
 
@@ -102,6 +103,8 @@ class Comparison(BaseReport):
             elif point.verdict is Verdict.INCONCLUSIVE:
                 problems.append(f"{point.title}: {point.note}")
         object.__setattr__(self, "verdict", worst(verdict for _, verdict in self._suspects))
+        cause = self.run.posterior.cause if self.culprit == "sampler" else None
+        object.__setattr__(self, "cause", cause)
         object.__setattr__(self, "findings", tuple(findings))
         object.__setattr__(self, "problems", tuple(problems))
 

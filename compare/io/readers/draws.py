@@ -137,4 +137,7 @@ def _cut(run: Draws, warmup: int | None) -> Draws:
     note = warmup_note(warmup, next(iter(run.values.values())).shape[1])
     kept = {name: values[:, warmup:] for name, values in run.values.items()}
     logp = None if run.logp is None else run.logp[..., warmup:]
+    if run.diverging is not None:
+        flags = run.diverging[..., warmup:]
+        run = replace(run, diverging=flags, divergences=int(flags.sum()))
     return replace(run, values=kept, logp=logp, notes=(*run.notes, note))

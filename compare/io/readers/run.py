@@ -54,8 +54,10 @@ class SavedRun:
             notes += (warmup_note(warmup, length),)
         kept = {name: column[:, warmup:] for name, column in self.columns.items()}
         values, remarks = naming.variables(kept, sought, from_one=self.from_one)
-        divergences = None if self.diverged is None else count_flags(self.diverged[:, warmup:])
-        return Draws(values, divergences, notes=notes + remarks, walkers=self.walkers)
+        run = Draws(values, notes=notes + remarks, walkers=self.walkers)
+        if self.diverged is None or (count := count_flags(self.diverged[:, warmup:])) is None:
+            return run
+        return replace(run, divergences=count, diverging=self.diverged[:, warmup:] > 0)
 
 
 def warmup_note(warmup: int, length: int) -> str:
@@ -76,12 +78,14 @@ def joined(runs: Sequence[Draws], sources: Sequence[str]) -> Draws:
     counts = [run.divergences for run in runs if run.divergences is not None]
     evidences = [run.log_evidence for run in runs if run.log_evidence is not None]
     logps = [run.logp for run in runs if run.logp is not None]
+    flags = [run.diverging for run in runs if run.diverging is not None]
     return replace(
         first,
         values={name: np.concatenate([run.values[name] for run in runs]) for name in first.values},
         divergences=sum(counts) if counts else None,
         log_evidence=np.concatenate(evidences) if len(evidences) == len(runs) else None,
         logp=np.concatenate(logps) if len(logps) == len(runs) else None,
+        diverging=np.concatenate(flags) if len(flags) == len(runs) else None,
         seconds=None,
         notes=tuple(dict.fromkeys(note for run in runs for note in run.notes)),
     )

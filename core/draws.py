@@ -34,7 +34,7 @@ class Draws:
         data: the observations and the other data that the model was given, if the run says.
         predicted: it came with posterior predictive draws. Adding those overwrites `data`.
         logp: the log density that the sampler recorded at each draw, if it did.
-        diverging: marks the draws, by (chain, draw), whose transition diverged, if that is known.
+        diverging: marks the draws, by (chain, draw), whose transition diverged, if any are known.
     """
 
     values: Mapping[str, Floats]

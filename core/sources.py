@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayestwin import limits
-from bayestwin.arrays import Floats
+from bayestwin.arrays import Booleans, Floats
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError
 
@@ -70,9 +70,7 @@ def as_draws(source: Any, kind: str = "posterior") -> Draws:
         data=carried_data(source),
         predicted=bool(attributes.get("predicted", _groups(source, ("posterior_predictive",)))),
         logp=None if logp is None else np.asarray(logp),
-        diverging=None
-        if flags is None or divergences is None
-        else np.asarray(_chain_first(flags), float) > 0,
+        diverging=_set_flags(flags) if flags is not None and divergences else None,
     )
 
 
@@ -93,6 +91,10 @@ def count_flags(flags: Any) -> int | None:
     """How many are set. NaN marks one that is not known, and if none is, there is no count."""
     values = np.asarray(flags, float)
     return None if np.isnan(values).all() else int(np.count_nonzero(values > 0))
+
+
+def _set_flags(flags: Any) -> Booleans:
+    return np.asarray(_chain_first(flags), float) > 0
 
 
 def _groups(source: Any, names: tuple[str, ...]) -> list[Any]:

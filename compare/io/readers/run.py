@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayestwin.arrays import Floats
+from bayestwin.arrays import Booleans, Floats
 from bayestwin.compare.io.readers import naming
 from bayestwin.compare.io.tables.cells import listed
 from bayestwin.draws import Draws
@@ -78,7 +78,7 @@ def joined(runs: Sequence[Draws], sources: Sequence[str]) -> Draws:
     counts = [run.divergences for run in runs if run.divergences is not None]
     evidences = [run.log_evidence for run in runs if run.log_evidence is not None]
     logps = [run.logp for run in runs if run.logp is not None]
-    flags = [run.diverging for run in runs if run.diverging is not None]
+    flags = [flag for run in runs if (flag := _flags(run)) is not None]
     return replace(
         first,
         values={name: np.concatenate([run.values[name] for run in runs]) for name in first.values},
@@ -89,6 +89,13 @@ def joined(runs: Sequence[Draws], sources: Sequence[str]) -> Draws:
         seconds=None,
         notes=tuple(dict.fromkeys(note for run in runs for note in run.notes)),
     )
+
+
+def _flags(run: Draws) -> Booleans | None:
+    """A run with no divergence need not list its flags."""
+    if run.divergences == 0:
+        return np.zeros(next(iter(run.values.values())).shape[:2], bool)
+    return run.diverging
 
 
 def _require_alike(first: Draws, other: Draws, both: str) -> None:

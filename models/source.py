@@ -69,8 +69,18 @@ def script(call: partial[Any], *, data_file: str | None = None) -> Script:
     imports.add("import arviz as az")
     imports |= {"import numpy as np"} if "np." in use else set()
     imports |= {"import pandas as pd"} if "pd." in use else set()
-    head = "\n".join(sorted(imports, key=lambda line: (line.startswith("from "), line)))
-    return Script("\n\n\n".join([head, *definitions, f"{use}\n\n{SAMPLING}"]), arrays)
+    return Script("\n\n\n".join([_head(imports), *definitions, f"{use}\n\n{SAMPLING}"]), arrays)
+
+
+def _head(imports: set[str]) -> str:
+    """The imports in order, with one line for all that comes from one module."""
+    plain = sorted(line for line in imports if line.startswith("import "))
+    names: dict[str, set[str]] = {}
+    for line in sorted(imports.difference(plain)):
+        source, _, listed = line.partition(" import ")
+        names.setdefault(source, set()).update(listed.split(", "))
+    merged = (f"{source} import {', '.join(sorted(each))}" for source, each in names.items())
+    return "\n".join([*plain, *merged])
 
 
 def _statements(module: str, wanted: set[str]) -> Iterator[str]:

@@ -61,6 +61,7 @@ def test_the_script_is_the_twin(case):
     assert body in text
     assert "bayestwin.models" not in text
     assert "def predictive" not in text
+    assert text.count("from bayestwin import ") == 1
 
 
 def test_a_script_with_another_number_would_be_seen():

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayestwin.analytic import formula
 from bayestwin.analytic.numerics.formula_text import parse, token, without_dot
+from bayestwin.app.data.predictors import plotted
 from bayestwin.app.data.selection import (
     ColumnRequest,
     DataFile,
@@ -79,6 +80,7 @@ def _data(
         names=side.names,
         baselines=side.baselines,
         matrix=partial(_matrix, side, own, used.levels),
+        columns=plotted(own, used.arrays),
         formula=text,
         intercept=design.intercept,
     )

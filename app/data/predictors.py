@@ -18,6 +18,8 @@ from bayestwin.compare.io.tables.cells import fold, listed, quoted
 from bayestwin.compare.twins.twin import Data, Terms
 from bayestwin.errors import InputError
 
+MOST_PLOTTED = 3  # columns
+
 
 def as_given(found: Selection) -> Terms:
     """Numbers as they are, and text as an indicator for each label but the first."""
@@ -29,7 +31,13 @@ def as_given(found: Selection) -> Terms:
     limits.require_room_for_design(found.rows, len(names))
     levels = dict(zip(found.names, found.levels, strict=True))
     baselines = {name: labels[0] for name, labels in levels.items() if labels}
-    return Terms(levels, tuple(names), baselines, partial(_indicators, found.levels))
+    matrix = partial(_indicators, found.levels)
+    return Terms(levels, tuple(names), baselines, matrix, plotted(found.names, found.arrays))
+
+
+def plotted(names: Sequence[str], arrays: Sequence[Floats]) -> dict[str, Floats]:
+    """The columns to keep for a plot of the fit: all of them, or none if they are too many."""
+    return dict(zip(names, arrays, strict=True)) if len(names) <= MOST_PLOTTED else {}
 
 
 def _indicators(

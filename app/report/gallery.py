@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.style
+import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from bayestwin.analytic.law import Posterior
@@ -21,23 +23,26 @@ from bayestwin.atomic import replacing
 from bayestwin.compare import plots
 from bayestwin.compare.draws.references.exact import ExactReference
 from bayestwin.compare.draws.report import Report
-from bayestwin.compare.plots import style
+from bayestwin.compare.plots import style, unreferenced
 from bayestwin.compare.twins import Case
 from bayestwin.compare.twins.normal import new_error_bar
+from bayestwin.compare.twins.twin import Terms
 from bayestwin.errors import InputError
 from bayestwin.verdict import Verdict
 
 MOST_QUANTITIES = 4
 MOST_PAIRS = 2
-PANEL = (3.5, 2.8)  # inches
+MOST_CELLS = 6  # combinations of several factors, for each to be drawn as a group
+PANEL, WIDE_PANEL = (3.5, 2.8), (5.4, 3.8)  # inches
 COLUMNS = 4
-LOOK = {"font.size": 9.5, "svg.fonttype": "none", "svg.hashsalt": "bayestwin"}
+LOOK = {"font.size": 10, "svg.fonttype": "none", "svg.hashsalt": "bayestwin"}
 
 
 @dataclass(frozen=True)
 class Panel:
     title: str
     draw: Callable[..., object]  # takes ax=
+    inches: tuple[float, float] = PANEL
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,7 @@ def sheets(section: Section) -> list[Sheet]:
     asked, comparison = section
     run, exact = comparison.run, comparison.exact
     if exact is None:
-        return []
+        return _without_reference(run.posterior)
     reference = ExactReference(exact, words=asked.labels)
     shown, note = _chosen(run.posterior)
     views = {
@@ -72,7 +77,7 @@ def sheets(section: Section) -> list[Sheet]:
             f"quantity-{exact.names.index(name) + 1}",
             exact.layout.title(name, reference.labels.get(name)),
             tuple(Panel(t, partial(plot, run.draws, reference, name)) for t, plot in views.items()),
-            note,
+            note if name == shown[0] else "",
         )
         for name in shown
     ]
@@ -118,20 +123,23 @@ def save_figures(sections: Sequence[Section], folder: str | os.PathLike[str]) ->
 def figure_of(sheet: Sheet, model: str) -> Figure:
     columns = min(len(sheet.panels), COLUMNS)
     rows = -(-len(sheet.panels) // columns)
-    figure = Figure((PANEL[0] * columns, (PANEL[1] + 0.3) * rows + 0.5), layout="constrained")
+    width, height = sheet.panels[0].inches
+    figure = Figure((width * columns, (height + 0.3) * rows + 0.5), layout="constrained")
     for place, panel in enumerate(sheet.panels, start=1):
         ax = figure.add_subplot(rows, columns, place)
         panel.draw(ax=ax)
         ax.set_title(panel.title, fontsize="medium", color=style.NEUTRAL)
     lines = filter(None, [f"{model}: {sheet.title}", sheet.note])
-    style.as_text(figure.suptitle("\n".join(style.one_line(s, 34 * columns) for s in lines)))
+    ems = 5.5 * width * columns
+    title = "\n".join(style.wrapped(style.one_line(line, int(3 * ems)), ems) for line in lines)
+    style.as_text(figure.suptitle(title))
     return figure
 
 
 def svg_of(panel: Panel) -> bytes:
     """Its words stay text, so a browser shows any script that it has a font for."""
     with house_style():
-        figure, output = Figure(PANEL, layout="constrained"), io.BytesIO()
+        figure, output = Figure(panel.inches, layout="constrained"), io.BytesIO()
         panel.draw(ax=figure.subplots())
         unsigned = dict.fromkeys(["Date", "Creator", "Format", "Type"])
         figure.savefig(output, format="svg", dpi=150, metadata=unsigned)
@@ -145,6 +153,18 @@ def house_style() -> Iterator[None]:
         yield
 
 
+def _without_reference(report: Report) -> list[Sheet]:
+    """For a model that is out of reach: the chains alone."""
+    shown, note = _chosen(report)
+    views = {"Each chain": unreferenced.plot_histograms, "Trace": unreferenced.plot_trace}
+    titles = [row.title for row in report.parameters]
+    panels: list[Panel] = []
+    for row in (row for row in report.parameters if row.name in shown):
+        label = style.one_line(row.title, style.LONGEST_NAME, titles)
+        panels += [Panel(title, partial(plot, row.draws, label)) for title, plot in views.items()]
+    return [Sheet("chains", "The chains", tuple(panels), note)]
+
+
 def _data(section: Section, reference: ExactReference) -> list[Sheet]:
     """A regression's data and fit. No other model has such a sheet."""
     case = section.statement.case
@@ -155,7 +175,32 @@ def _data(section: Section, reference: ExactReference) -> list[Sheet]:
     sigma = new_error_bar(case) or case.options.get("sigma")
     draws = section.comparison.run.draws
     draw = partial(plots.plot_fit, draws, reference, design, response, sigma=sigma, label=label)
-    return [Sheet("data", "The data", (Panel("Data and fit", draw),))]
+    if case.data.terms:
+        draw = partial(draw, **_axes_of(case.data.terms))
+    return [Sheet("data", "The data", (Panel("Data and fit", draw, WIDE_PANEL),))]
+
+
+def _axes_of(terms: Terms) -> dict[str, pd.Series]:
+    """The `x` and the `groups` that the user's columns make, if one plot can show them all."""
+    frame, found = pd.DataFrame(terms.columns), {}
+    labels = {name: terms.levels[name] for name in frame if terms.levels[name]}
+    numeric = [name for name in frame if name not in labels]
+    for name in [name for name in numeric if frame[name].isin([0, 1]).all()]:
+        numeric.remove(name)
+        labels[name] = (f"{name} = 0", f"{name} = 1")
+    if len(numeric) > 1:
+        return {}
+    if numeric:
+        found["x"] = frame[numeric[0]]
+    if labels:
+        cells = frame.groupby(list(labels))
+        if len(labels) > 1 and cells.ngroups > MOST_CELLS:
+            return {}
+        codes = cells.size().index.to_frame().astype(int)
+        names = [", ".join(labels[n][row[n]] for n in labels) for row in codes.to_dict("records")]
+        groups = pd.Categorical(np.array(names, object)[cells.ngroup()], list(dict.fromkeys(names)))
+        found["groups"] = pd.Series(groups, name=", ".join(labels))
+    return found
 
 
 def _before_data(case: Case[Any]) -> Posterior | None:
@@ -187,5 +232,7 @@ def _chosen(report: Report) -> tuple[list[str], str]:
     # Among equals the last is kept too, since it is often the noise, and unlike the others.
     ranked = sorted(dict.fromkeys([every[-1].name, *severity]), key=severity.__getitem__)
     shown = [name for name in severity if name in ranked[:MOST_QUANTITIES]]
-    note = f"{len(shown)} of {len(every)} quantities are drawn, those with the worst verdicts."
+    alike = len(set(severity.values())) == 1
+    which = f"the first {len(shown) - 1} and the last" if alike else "those with the worst verdicts"
+    note = f"{len(shown)} of {len(every)} quantities are drawn: {which}."
     return shown, note if len(shown) < len(every) else ""

@@ -3,13 +3,12 @@
 import base64
 import os
 import platform
-import re
 from collections.abc import Iterable, Sequence
 from html import escape
 from importlib import metadata, resources
 
 from bayestwin.app.report import comparisons as render
-from bayestwin.app.report import gallery
+from bayestwin.app.report import gallery, guide
 from bayestwin.app.report.statement import Section
 from bayestwin.atomic import replacing
 from bayestwin.render import html
@@ -23,17 +22,7 @@ HEADLINES = {
     Verdict.DISAGREE: "The sampled and the exact answers disagree",
     Verdict.INCONCLUSIVE: "The comparison is inconclusive",
 }
-GUIDE = {
-    "Colours": "Dark orange lines are exact. Blue bars, dots and traces are sampled.",
-    "Joint": "The contours hold 50%, 80% and 95% of the exact answer. If the dependence of a pair "
-    "is found to be wrong, that pair comes first.",
-    "CDF difference": "Correct draws stay inside the band in 95% of plots or more. The verdict "
-    "asks for much stronger evidence than one step outside it.",
-    "Error as draws grow": "Noise falls along the 1/√ESS line. Bias levels off above it.",
-    "Prior to posterior": "The likelihood is scaled to fit. An improper prior has no such plot.",
-    "ESS and MCSE": "How many independent draws the run is worth, and the standard error of its "
-    "mean. off/MCSE is the sampled mean minus the exact one, in those errors.",
-}
+MOST_OPEN_LINES = 20  # of code; a longer script starts folded
 
 
 def write_page(
@@ -47,7 +36,12 @@ def write_page(
 ) -> None:
     """`across` is what the sections show only together, such as Bayes factors."""
     verdict = worst(comparison.verdict for _, comparison in sections)
-    parts = (_section(n, section) for n, section in enumerate(sections, start=1))
+    numbered, overview = list(enumerate(sections, start=1)), render.overview(sections, alpha)
+    cards = "".join(_card(number, section, overview) for number, section in numbered)
+    top = f'{html.render(overview)}<div class="cards">{cards}</div>'
+    main = f"<section>{html.render(across)}</section>" if across else ""
+    main += "".join(_section(number, section) for number, section in numbered)
+    terms = _terms(guide.used_in(top + main).items())
     css = resources.files(__package__).joinpath("page.css").read_text(encoding="utf-8")
     page = f"""<!doctype html>
 <html lang="en">
@@ -60,15 +54,13 @@ def write_page(
 </head>
 <body>
 <header class="{verdict}">
-<p class="brand">bayestwin report</p>
+<p class="brand">bayestwin report <a href="#guide">What the terms mean</a></p>
 <h1>{HEADLINES[verdict]}</h1>
-{html.render(render.overview(sections, alpha))}
-<div class="cards">{"".join(_card(n, section) for n, section in enumerate(sections, start=1))}</div>
+{top}
 </header>
 <main>
-{f"<section>{html.render(across)}</section>" if across else ""}
-{"".join(parts)}
-<section><h2>How to read this page</h2>{_terms(GUIDE.items())}</section>
+{main}
+<section id="guide"><h2>What the terms mean</h2>{terms}</section>
 </main>
 <footer>{_provenance(sections, seed, command)}</footer>
 </body>
@@ -79,34 +71,37 @@ def write_page(
         draft.write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
-def _card(number: int, section: Section) -> str:
+def _card(number: int, section: Section, said: Sequence[Block]) -> str:
+    """A model's checks, but for what is `said` just above them."""
     asked, comparison = section
+    checks = [block for block in comparison.checks() if block not in said]
     return (
         f'<article><a href="#model-{number}"><b>{escape(asked.name)}</b></a> '
         f"{html.cell(comparison.verdict)}<small>{escape(asked.prior)}</small>"
-        f"{html.render(comparison.checks())}</article>"
+        f"{html.render(checks)}</article>"
     )
 
 
 def _section(number: int, section: Section) -> str:
     asked, comparison = section
+    parts = render.tables(section).items()
+    tables = "".join(f"<h3>{title}</h3>{html.render(blocks)}" for title, blocks in parts if blocks)
     figures = "".join(map(_sheet, gallery.sheets(section)))
     return (
         f'<section id="model-{number}">'
         f"<h2>{escape(asked.name)} {html.cell(comparison.verdict)}</h2>"
         f'<div class="statement">{html.render(asked.lines)}</div>'
-        f"{html.render(render.tables(section))}{figures}{_code(asked.code())}</section>\n"
+        f"{tables}{figures}{_code(asked.code())}</section>\n"
     )
 
 
 def _code(code: str) -> str:
-    """A long list of numbers is one line on a screen, and would be pages of paper."""
     if not code:
         return ""
-    brief = re.sub(r"\[[-+\d.e, ]{400,}\]", "[...]", code)
+    lines = len(code.splitlines())
     return (
-        f'<h3>The model in PyMC</h3><div class="on-screen">{html.render([Code(code)])}</div>'
-        f'<div class="on-paper">{html.render([Code(brief)])}</div>'
+        f"<details{' open' if lines <= MOST_OPEN_LINES else ''}>"
+        f"<summary>The model's code ({lines} lines)</summary>{html.render([Code(code)])}</details>"
     )
 
 
@@ -122,7 +117,8 @@ def _sheet(sheet: gallery.Sheet) -> str:
 def _figure(panel: gallery.Panel, about: str) -> str:
     image = base64.b64encode(gallery.svg_of(panel)).decode()
     return (
-        f"<figure><figcaption>{escape(panel.title)}</figcaption>"
+        f'<figure style="--inches:{panel.inches[0]:g}">'
+        f"<figcaption>{escape(panel.title)}</figcaption>"
         f'<img alt="{escape(f"{panel.title}: {about}")}" src="data:image/svg+xml;base64,{image}">'
         "</figure>"
     )

@@ -181,7 +181,7 @@ class Comparison(BaseReport):
             rows.append(("log evidence", "by density", *numbers, verdict))
         if self.evidence:
             rows += _rows(self.evidence, "by SMC", layout)
-        header = ("", "", "exact", "from the model", "tolerance", "verdict")
+        header = ("quantity", "estimate", "exact", "from the model", "tolerance", "verdict")
         shown: list[Block] = [Table(header, tuple(rows), words=2)] if rows else []
         return shown + [Line(f"{each.title}: {each.note}") for each in self._points if each.note]
 

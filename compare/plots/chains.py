@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from bayestwin import validate
+from bayestwin.arrays import Floats
 from bayestwin.compare.draws.profile import INTERVAL
 from bayestwin.compare.plots import curves, statistics, style
 from bayestwin.compare.plots.subject import Names, sampled_subject
@@ -41,10 +42,18 @@ def plot_trace(
         >>> ax = plot_trace(exact.sample((4, 500), seed=1), exact)
     """
     about = sampled_subject(draws, exact, name, names)
-    ax, notes, (chains, length) = style.axes(ax), about.notes, about.draws.shape
+    ax = style.axes(ax)
+    notes = about.notes + draw_chains(ax, about.draws, curves.joint_window(about))
+    ends, length = about.marginal.ppf(INTERVAL), about.draws.shape[1]
+    ax.hlines(ends, 0, length, color=style.EXACT, ls="--", zorder=3, label="exact 95%")
+    return style.finish(ax, "draw", about.label, notes)
+
+
+def draw_chains(ax: Axes, draws: Floats, bulk: curves.Window) -> list[str]:
+    """Draw the lines of a trace plot, and return notes on what they leave out."""
+    notes, (chains, length), (low, high) = [], draws.shape, bulk
     stride = -(-length // MOST_STEPS)
-    shown = about.draws[:MOST_CHAINS, ::stride]
-    low, high = curves.joint_window(about)
+    shown = draws[:MOST_CHAINS, ::stride]
     reach = LONGEST_EXCURSION * (high - low)
     if np.any((shown < low - reach) | (shown > high + reach)):
         shown = np.clip(shown, low - reach, high + reach)
@@ -69,13 +78,11 @@ def plot_trace(
         },
     )
     ax.plot([], [], color=style.SAMPLED, label=f"{chains} chain{'s' * (chains > 1)}")
-    ends = about.marginal.ppf(INTERVAL)
-    ax.hlines(ends, 0, length, color=style.EXACT, ls="--", zorder=3, label="exact 95%")
     if chains > MOST_CHAINS:
         notes.append(f"the first {MOST_CHAINS} chains are shown")
     if stride > 1:
         notes.append(f"one draw in {stride} is shown")
-    return style.finish(ax, "draw", about.label, notes)
+    return notes
 
 
 def plot_ecdf(

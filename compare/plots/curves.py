@@ -47,7 +47,7 @@ def joint_window(subject: Subject) -> Window:
     windows = [window(subject.marginal.ppf)]
     if subject.finite.size:
         windows.append(sampled_window(subject.finite))
-    return _opened((min(low for low, _ in windows), max(high for _, high in windows)))
+    return opened((min(low for low, _ in windows), max(high for _, high in windows)))
 
 
 def edges(subject: Subject) -> Floats:
@@ -76,7 +76,7 @@ def binned(marginal: Marginal, bins: Floats) -> Floats:
 
 def density(marginal: Marginal, view: Window) -> Curve:
     """Finely over its own bulk, which may be a sliver of the view."""
-    own = _opened(window(marginal.ppf))
+    own = opened(window(marginal.ppf))
     x = np.union1d(_inside(view), np.clip(_inside(own), *view))
     with np.errstate(all="ignore"):
         y = np.asarray(marginal.pdf(x))
@@ -87,7 +87,7 @@ def density(marginal: Marginal, view: Window) -> Curve:
 
 def update_window(prior: Marginal | None, posterior: Marginal) -> Window:
     """Around the posterior, and towards the prior as far as leaves the posterior readable."""
-    low, high = _opened(window(posterior.ppf))
+    low, high = opened(window(posterior.ppf))
     width = high - low
     first, last = (low, high) if prior is None else window(prior.ppf)
     least, most = posterior.support()
@@ -113,7 +113,8 @@ def _inside(view: Window) -> Floats:
     return np.linspace(*view, 2 * POINTS + 1)[1::2]
 
 
-def _opened(view: Window) -> Window:
+def opened(view: Window) -> Window:
+    """The same, but never of zero width."""
     low, high = view
     least = max(1e-12 * abs(low), 1e-200)
     return (low, high) if high - low > least else (low - least, high + least)

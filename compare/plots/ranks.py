@@ -15,6 +15,7 @@ from bayestwin.arrays import Floats
 from bayestwin.compare.plots import style
 
 PANEL = 2.5, 1.9  # inches
+TITLE = 15  # ems
 KEY = (
     "Where the truth fell among the draws. The bars should be level, and between the dashed lines."
     "\nA valley means too narrow, a hump too wide, and a slope biased."
@@ -35,7 +36,8 @@ def plot_ranks(
     names = [name for name in counts if name in worst]
     figure, panels = style.panels(figure, len(names), PANEL)
     for name, ax in zip(names, panels, strict=True):
-        _histogram(ax, name, counts[name], band, faults.get(name, ()))
+        title = style.wrapped(style.one_line(name, style.LONGEST_NAME, counts), TITLE)
+        _histogram(ax, title, counts[name], band, faults.get(name, ()))
         if ax.get_subplotspec().is_first_col():
             ax.set_ylabel("simulations")
     figure.supxlabel(KEY, fontsize="small")
@@ -53,6 +55,6 @@ def _histogram(
     ax.hlines(band, 0, 1, color=style.NEUTRAL, lw=0.8, ls="--")
     ax.set(xlim=(0, 1), ylim=(0, 1.08 * max(counts.max(), band[1], 1)))
     ax.set_xticks([0, 0.5, 1], ["lowest", "middle", "highest"], fontsize="small")
-    title = "\n".join([style.one_line(name), *([", ".join(faults)] if faults else [])])
+    title = "\n".join([name, *([", ".join(faults)] if faults else [])])
     colour = style.EXACT if faults else "black"
     style.as_text(ax.set_title(title, fontsize="medium", color=colour))

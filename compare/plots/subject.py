@@ -61,7 +61,8 @@ def subject(draws: Any, exact: Any, name: str | None, names: Names = None) -> Su
         raise InputError(f"Say which quantity to plot, as in name={reference.names[0]!r}.")
     name = reference.names[0] if name is None else reference.law.resolve(name)
     word, shown = reference.labels.get(name), reference.layout.shown(name)
-    label = style.one_line(shown if word is None or shown != name else f"{name}: {word}")
+    label = shown if word is None or shown != name else f"{name}: {word}"
+    label = style.one_line(label, style.LONGEST_NAME, map(reference.layout.shown, reference.names))
     marginal = reference.law.marginal(name)
     if draws is None:
         return Subject(label, marginal, np.empty((0, 0)))

@@ -67,12 +67,14 @@ class Terms:
         names: those of the predictors.
         baselines: for each factor, the category that its others are measured against.
         matrix: makes the predictors from the columns' arrays, and their rows' lines in the file.
+        columns: the file's own numbers and codes, if the columns are few enough to plot.
     """
 
     levels: Mapping[str, tuple[str, ...]]
     names: tuple[str, ...]
     baselines: Mapping[str, str]
     matrix: Callable[..., Floats]
+    columns: Mapping[str, Floats]
     formula: str = ""
     intercept: bool = True
 

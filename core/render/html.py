@@ -8,7 +8,7 @@ from bayestwin.verdict import Verdict
 
 # Jupyter would typeset a column name between dollar signs as mathematics.
 NO_MATHS = "tex2jax_ignore mathjax_ignore"
-LONGEST_NAME = 20  # characters in a cell of words, past which it may wrap
+LONGEST_NAME = 12  # characters in a cell of words, past which it may wrap
 
 
 def render(blocks: Iterable[Block]) -> str:
@@ -34,9 +34,11 @@ def _table(table: Table) -> str:
     head = _row(table.header, "th", table)
     body = "".join(_row(row, "td", table) for row in table.rows)
     widths = [max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)]
-    widths[: table.words] = (min(width, LONGEST_NAME) for width in widths[: table.words])
+    for column, label in enumerate(table.header):
+        if column < table.words or label == "verdict":
+            widths[column] = min(widths[column], LONGEST_NAME)
     return (
-        f'<div class="wide" style="overflow-x:auto;--characters:{sum(widths) + 3 * len(widths)}">'
+        f'<div class="wide" style="overflow-x:auto;--characters:{sum(widths) + 2 * len(widths)}">'
         f"<table><thead>{head}</thead><tbody>{body}</tbody></table></div>"
     )
 

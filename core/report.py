@@ -11,7 +11,10 @@ from bayestwin.render.data import strict
 from bayestwin.render.document import Block, Bullets, Line
 from bayestwin.verdict import Verdict
 
-MOST_BULLETS = 12  # of each kind
+# So that a report of any size fits on a screen.
+MOST_BULLETS = 6  # of findings, and of problems
+MOST_NOTES = 12
+MOST_ROWS = 10
 MOST_IN_HEADLINE = 3
 
 
@@ -112,13 +115,24 @@ class BaseReport(ABC):
 
     def conclusion(self) -> list[Block]:
         """The verdict, its cause and cure, and the evidence."""
-        remarks = (*few(self.findings), *few(self.problems), *few(self.notes))
-        lines = [Line(self.sentence(), self.verdict), *(self.cause.lines() if self.cause else ())]
-        return [*lines, Bullets(remarks)] if remarks else lines
+        remarks = (*few(self.findings), *few(self.problems), *few(self.notes, MOST_NOTES))
+        return [*self._lead(), Bullets(remarks)] if remarks else self._lead()
 
     def blocks(self) -> list[Block]:
         """All of it, for a renderer."""
         return [*self.conclusion(), *self.details()]
+
+    def in_full(self) -> str:
+        """The report as text with every finding, problem and row, however many there are."""
+        remarks = tuple(map(str, (*self.findings, *self.problems, *self.notes)))
+        return text.render([*self._lead(), Bullets(remarks), *self._all_details()])
+
+    def _all_details(self) -> list[Block]:
+        """As `details`, with no row left out."""
+        return self.details()
+
+    def _lead(self) -> list[Block]:
+        return [Line(self.sentence(), self.verdict), *(self.cause.lines() if self.cause else ())]
 
     def headline(self) -> str:
         """The verdict and its cause in one line, which is all that pytest's summary shows."""
@@ -157,12 +171,14 @@ class Wording(NamedTuple):
         reference: what it should match: "the exact answer".
         needed: how many of `unit` would reach the resolution, if more would help.
         unit: "draws per chain", say.
+        limit: the quantity that holds an inconclusive run back, if one does.
     """
 
     run: str
     reference: str
     needed: int | None
     unit: str
+    limit: str = ""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -191,7 +207,7 @@ class MonteCarloReport(BaseReport):
         return Resolution(max(one.shift for one in each), max(one.spread for one in each))
 
     def sentence(self) -> str:
-        run, reference, needed, unit = self._wording()
+        run, reference, needed, unit, limit = self._wording()
         least = self.resolution
         if self.verdict is Verdict.AGREE:
             return f"{run} match {reference}. A run like this would catch {least}."
@@ -207,22 +223,31 @@ class MonteCarloReport(BaseReport):
         else:
             needs = f"agreement needs {self.required:g} sd and {100 * self.required:g}%"
             found = f"no fault found in {run}, but they would show only {least}; {needs}."
+        if limit and least.coarsest > self.required:
+            found += f" The run is limited by {limit}."
         return f"{found} About {needed:,} {unit} would do." if needed else found
 
     def _symptoms(self) -> str:
         words = self._wording()
         if not words.needed:
             return super()._symptoms()
-        return f"about {words.needed:,} {words.unit} would do"
+        limit = f", for the run is limited by {words.limit}" if words.limit else ""
+        return f"about {words.needed:,} {words.unit} would do{limit}"
 
     def to_dict(self) -> dict[str, Any]:
         power = {"alpha": self.alpha, "resolution": asdict(self.resolution)}
         return super().to_dict() | strict(power)
 
 
-def few(items: Sequence[object]) -> list[str]:
+def more_rows(count: int) -> Line:
+    """What follows a table that leaves out this many rows."""
+    rest = f"Those are the worst rows. print(report.in_full()), or --json, has the other {count:,}."
+    return Line(rest)
+
+
+def few(items: Sequence[object], most: int = MOST_BULLETS) -> list[str]:
     """The first of them as text, and a count of the rest."""
-    shown = [str(item) for item in items[:MOST_BULLETS]]
-    if len(items) > MOST_BULLETS:
-        shown.append(f"and {len(items) - MOST_BULLETS:,} more")
+    shown = [str(item) for item in items[:most]]
+    if len(items) > most:
+        shown.append(f"and {len(items) - most:,} more")
     return shown

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from bayestwin import limits
 from bayestwin.app.report.statement import Section
-from bayestwin.compare.draws.report import KEY, table
+from bayestwin.compare.draws.report import tables as of_draws
 from bayestwin.render.data import strict
 from bayestwin.render.document import Block, Line
+from bayestwin.report import MOST_ROWS
 from bayestwin.verdict import Verdict, worst
 
 if TYPE_CHECKING:
@@ -35,19 +36,19 @@ STEPS = {
 
 
 def of_section(section: Section) -> list[Block]:
-    parts = (block for blocks in tables(section).values() for block in blocks)
+    parts = (block for blocks in tables(section, MOST_ROWS).values() for block in blocks)
     return [*section.statement.blocks, *section.comparison.checks(), *parts]
 
 
-def tables(section: Section) -> dict[str, list[Block]]:
+def tables(section: Section, most: int | None = None) -> dict[str, list[Block]]:
     """Under the headings that the page gives them. A part may be empty."""
     run = section.comparison.run
-    summary: list[Block] = [table(run.reports)]
+    *summary, key = of_draws(run.reports, most)
     if run.predictive is not None:
         summary.append(Line(f"Predictive: {section.statement.predicted}"))
     follows, _ = section.statement.consequences(run.draws.values)
     return {
-        "The draws, quantity by quantity": [*summary, KEY],
+        "The draws, quantity by quantity": [*summary, key],
         "What follows from the parameters": follows,
         "The MLE, the MAP and the evidence": section.comparison.optima(),
     }

@@ -12,14 +12,6 @@ from bayestwin.compare.draws.diagnosis.findings import CLEARLY
 from bayestwin.compare.draws.profile import IQR_IN_SDS
 from bayestwin.report import Finding
 
-# The usual cause when the draws fit a term of the density worse, or better, than the truth does.
-SUSPECTS = {
-    ("likelihood", "worse"): "data were left out",
-    ("likelihood", "better"): "data were counted twice",
-    ("prior", "worse"): "an update left this term out",
-    ("prior", "better"): "this term were given too much weight",
-}
-
 
 def bias_and_width(pit: Floats, error: Floats) -> tuple[float, float]:
     """The posteriors' usual error in their own sds, and their sd as a share of the right one."""
@@ -43,8 +35,7 @@ def describe(subject: Rankable, pit: Floats, error: Floats, failed: set[str]) ->
     if "location" not in failed:
         return [Finding((subject.title,), "shape", _shape(pit))]
     how = "worse" if pit.mean() > 0.5 else "better"
-    text = f"the draws fit {how} than the truth, as if {SUSPECTS[subject.kind, how]}"
-    return [Finding((subject.title,), "location", text)]
+    return [Finding((subject.title,), "location", f"the draws fit {how} than the truth")]
 
 
 def of_parameter(name: str, pit: Floats, error: Floats, failed: set[str]) -> list[Finding]:

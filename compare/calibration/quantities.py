@@ -26,11 +26,15 @@ REPLICATES = 7  # of the data, among which a simulator's are ranked
 
 @dataclass(frozen=True)
 class Rankable:
-    """One ranked quantity. `name` is by position, as `a[0]`, and `title` by label."""
+    """One ranked quantity. `name` is by position, as `a[0]`, and `title` by label.
+
+    `variable` is the model's name for a term, or for the data that are ranked.
+    """
 
     name: str
     title: str
     kind: Literal["parameter", "likelihood", "prior", "data"]
+    variable: str = ""
 
 
 class Quantities:
@@ -155,4 +159,4 @@ def _scalars(layout: Layout, free: list[str], only: Sequence[str] | None) -> tup
 
 
 def _rankables(words: str, names: Iterable[str], kind: Any) -> list[Rankable]:
-    return [Rankable(f"{words} {name}", f"{words} {name}", kind) for name in names]
+    return [Rankable(f"{words} {name}", f"{words} {name}", kind, name) for name in names]

@@ -7,7 +7,7 @@ from typing import Any
 from bayestwin.arrays import Floats
 from bayestwin.compare.calibration import uniformity
 from bayestwin.render.document import Block, Table, fixed
-from bayestwin.report import MonteCarloReport, Resolution, Wording
+from bayestwin.report import MOST_ROWS, MonteCarloReport, Resolution, Wording, more_rows
 from bayestwin.verdict import Verdict
 
 HEADER = ("quantity", "mean rank", "bias in sds", "width", "least shift", "least spread", "verdict")
@@ -76,6 +76,13 @@ class CalibrationReport(MonteCarloReport):
         return plot_ranks(counts, band, faults, most=most, figure=figure)
 
     def details(self) -> list[Block]:
+        most = 2 * MOST_ROWS  # each takes one line
+        if len(self.quantities) <= most:
+            return self._all_details()
+        rows = sorted(self.quantities, key=_severity, reverse=True)
+        return [Table(HEADER, tuple(map(_cells, rows[:most]))), more_rows(len(rows) - most)]
+
+    def _all_details(self) -> list[Block]:
         return [Table(HEADER, tuple(map(_cells, self.quantities)))]
 
     def _resolutions(self) -> Iterable[Resolution]:
@@ -84,7 +91,9 @@ class CalibrationReport(MonteCarloReport):
     def _wording(self) -> Wording:
         run = f"{self.simulations:,} simulations fitted by {self.sampler} (seed {self.seed})"
         needed = self.simulations_needed
-        return Wording(f"the ranks in {run}", "those of calibrated fits", needed, "simulations")
+        limit = max(self.quantities, key=_severity).title if needed else ""
+        reference = "those of calibrated fits"
+        return Wording(f"the ranks in {run}", reference, needed, "simulations", limit)
 
     def _data(self) -> dict[str, Any]:
         rows = [
@@ -93,6 +102,15 @@ class CalibrationReport(MonteCarloReport):
             for row in self.quantities
         ]
         return vars(self) | {"quantities": rows}
+
+
+def _severity(row: RankedQuantity) -> tuple[int, float]:
+    """By verdict, and then by what decided it."""
+    rank = list(Verdict).index(row.verdict)
+    if row.verdict is Verdict.INCONCLUSIVE:
+        return rank, row.resolution.coarsest if row.resolution else 0.0
+    counts = uniformity.histogram(row.pit)
+    return rank, float(counts.max() - counts.min())
 
 
 def _cells(row: RankedQuantity) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayestwin import limits
 from bayestwin.arrays import Booleans, Floats
-from bayestwin.compare.calibration import faults, uniformity
+from bayestwin.compare.calibration import causes, faults, uniformity
 from bayestwin.compare.calibration.experiment import LEAST_ESS, Experiment, Simulation
 from bayestwin.compare.calibration.report import CalibrationReport, RankedQuantity
 from bayestwin.compare.pool.worker import Failure
@@ -45,11 +45,11 @@ def judge(
             findings += faults.describe(subject, pit, errors[at], failed)
         rows.append(RankedQuantity(subject.name, subject.title, pit, *sizes, resolution, verdict))
 
-    causes = Counter(each.problem for each in outcomes if isinstance(each, Failure))
+    failures = Counter(each.problem for each in outcomes if isinstance(each, Failure))
     unconverged = sum(each.ess < LEAST_ESS for each in done)
     problems = [
         f"{count:,} of {len(outcomes):,} simulations failed: {cause.partition('\n')[0]}"
-        for cause, count in causes.most_common()
+        for cause, count in failures.most_common()
     ]
     notes = _notes(experiment, done)
     if unconverged:
@@ -66,8 +66,10 @@ def judge(
     elif needed is None:
         blunt = subjects[int(slopes.min(axis=1).argmin())].title
         problems.append(f"{blunt}: no number of simulations allowed would reach the resolution")
+    pairs = [*zip(compress(subjects, ranked), rows, strict=True)]
     return CalibrationReport(
         verdict=verdict,
+        cause=causes.likeliest(experiment, pairs, findings) if findings else None,
         alpha=alpha,
         quantities=tuple(rows),
         findings=tuple(findings),
@@ -76,7 +78,7 @@ def judge(
         required=required,
         simulations=len(outcomes),
         simulations_needed=needed,
-        failed=causes.total(),
+        failed=failures.total(),
         unconverged=unconverged,
         sampler=experiment.sampler_name,
         seed=experiment.seed,

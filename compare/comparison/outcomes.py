@@ -8,7 +8,7 @@ import numpy as np
 
 from bayestwin.analytic.law import Law, Posterior
 from bayestwin.compare.comparison.points import PointComparison
-from bayestwin.compare.draws.report import KEY, Report, table
+from bayestwin.compare.draws.report import Report, tables
 from bayestwin.compare.model.report import ModelReport
 from bayestwin.draws import Draws
 from bayestwin.layout import Layout
@@ -147,7 +147,10 @@ class Comparison(BaseReport):
         return [Line(self.sentence(), self.verdict), *self.checks()]
 
     def details(self) -> list[Block]:
-        return [table(self.run.reports), KEY, *self.optima()]
+        return [*tables(self.run.reports), *self.optima()]
+
+    def _all_details(self) -> list[Block]:
+        return [*tables(self.run.reports, None), *self.optima()]
 
     def checks(self) -> list[Block]:
         """Which sampler ran, and the conclusion of each check."""

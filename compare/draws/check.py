@@ -9,6 +9,7 @@ from bayestwin.analytic.derived.settings import Settings
 from bayestwin.compare.draws import align, bambi_draws
 from bayestwin.compare.draws.align import Aligned
 from bayestwin.compare.draws.diagnosis import data, health
+from bayestwin.compare.draws.diagnosis.causes import Diagnosis
 from bayestwin.compare.draws.references.derived import DerivedReference, NoReference, Untestable
 from bayestwin.compare.draws.references.exact import ExactReference
 from bayestwin.compare.draws.references.prepare import PreparedReference, prepare
@@ -170,14 +171,17 @@ def _report(
         )
     if proven:
         outcome = replace(outcome, findings=[*outcome.findings, *proven], needed=None, final=True)
+    diagnosis = Diagnosis(run, aligned, reference, outcome, names, options.watch)
+    agrees = not (outcome.findings or outcome.problems) and set(wanted) <= set(outcome.agreeing)
+    if not (agrees or unusable or isinstance(reference, Untestable)):
+        outcome = diagnosis.explained()
 
     accounted = excluded.union(aligned.matching.used)
     others = [name for name in run.values if name not in accounted and options.only is None]
     unguarded, notes = reference.on_others(others)
     if isinstance(reference, DerivedReference | NoReference):
         notes += reference.notes
-    if run.divergences:
-        notes.append(f"The sampler reported {run.divergences:,} divergences.")
+    notes += diagnosis.on_divergences(agrees=agrees)
     notes += [*outcome.notes, *run.notes, *aligned.matching.notes]
     if len(wanted) < len(reference.names):
         notes.append("Only a subset was checked.")
@@ -195,7 +199,8 @@ def _report(
         needed = USUAL_DRAWS
     return Report(
         verdict=worst(verdicts),
-        findings=tuple(outcome.findings),
+        cause=outcome.cause,
+        findings=_worst_first(outcome.findings, rows),
         problems=problems,
         notes=tuple(notes),
         alpha=alpha,
@@ -204,10 +209,18 @@ def _report(
         draws_needed=None if unguarded else needed,
         ess=outcome.ess,
         divergences=run.divergences,
+        diverging=run.diverging,
         against=reference.title,
         final=final,
         law=reference.law if isinstance(reference, ExactReference) else None,
     )
+
+
+def _worst_first(findings: Sequence[Finding], rows: Sequence[Parameter]) -> tuple[Finding, ...]:
+    """Those about one scalar, by its error, and then the rest."""
+    errors: dict[tuple[str, ...], tuple[float, ...]]
+    errors = {(row.name,): row.severity for row in rows if row.aspects}
+    return tuple(sorted(findings, key=lambda each: errors.get(each.subject, ()), reverse=True))
 
 
 def _rows(

@@ -2,24 +2,30 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bayestwin import validate
 from bayestwin.analytic.law import Law
-from bayestwin.arrays import Floats
+from bayestwin.arrays import Booleans, Floats
 from bayestwin.compare.draws.diagnosis import health
 from bayestwin.compare.draws.profile import Profile, profile_fields
+from bayestwin.compare.draws.statistics.reach import Region
 from bayestwin.compare.draws.summary import Summary
-from bayestwin.errors import NoAnswerError
 from bayestwin.render.data import strict
 from bayestwin.render.document import Block, Line, Table, fixed, number
-from bayestwin.report import Finding, MonteCarloReport, Resolution, Wording
+from bayestwin.report import (
+    MOST_ROWS,
+    Cause,
+    Finding,
+    MonteCarloReport,
+    Resolution,
+    Wording,
+    more_rows,
+)
 from bayestwin.verdict import Verdict
 
-MOST_UNREFERENCED = 20
-PANEL = 3.2, 2.4  # inches
 HEADER = ("quantity", "", "mean", "sd", "2.5%", "97.5%", "MCSE", "ESS", "R-hat", "off/MCSE")
 KEY = Line(
     "ESS: effective sample size. MCSE: the mean's Monte Carlo error. off/MCSE: its gap, in MCSEs."
@@ -42,6 +48,7 @@ class Outcome:
         ess: the least effective sample size that the tests met.
         needed: about how many draws per chain would reach the resolution, if more would help.
         final: no further run could change it.
+        regions: for each scalar that has one, the end of its reference that no draw reached.
     """
 
     findings: Sequence[Finding] = ()
@@ -52,6 +59,8 @@ class Outcome:
     ess: float = np.nan
     needed: int | None = None
     final: bool = False
+    regions: Mapping[str, Region] = field(default_factory=dict)
+    cause: Cause | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,6 +102,14 @@ class Parameter:
         gaps = self.draws.mean() - self.exact.mean, self.draws.std() - self.exact.sd
         return float(np.abs(gaps).max() / self.exact.sd)
 
+    @property
+    def severity(self) -> tuple[float, ...]:
+        """Sorts rows from the best to the worst: by verdict, and then by what decided it."""
+        rank = list(Verdict).index(self.verdict)
+        if self.verdict is Verdict.INCONCLUSIVE:
+            return rank, self.resolution.coarsest, -np.nan_to_num(self.sampled.ess_bulk)
+        return rank, "unreached" in self.aspects, np.nan_to_num(self.error)
+
     def to_dict(self) -> dict[str, Any]:
         return strict(
             profile_fields(self.name, self.label, self.exact)
@@ -116,6 +133,7 @@ class Report(MonteCarloReport):
         final: whether no further run could change the outcome, as after an impossible draw.
         subject: what the first line calls the draws.
         law: the exact or derived answer, if there is one.
+        diverging: marks the divergent draws, by (chain, draw), if any are known.
     """
 
     parameters: tuple[Parameter, ...]
@@ -126,45 +144,54 @@ class Report(MonteCarloReport):
     final: bool = False
     subject: str = "the draws"
     law: Law | None = None
+    diverging: Booleans | None = None
 
     @property
     def size(self) -> tuple[int, ...]:
         """(chain, draw)."""
         return self.parameters[0].draws.shape
 
+    @cached_property
+    def worst_first(self) -> tuple[Parameter, ...]:
+        """The rows from the worst to the best, but for a funnel's scale, which leads."""
+        named = self.cause.subject[:1] if self.cause and self.cause.kind == "funnel" else ()
+        return tuple(
+            sorted(self.parameters, key=lambda row: (row.name in named, row.severity), reverse=True)
+        )
+
+    @cached_property
+    def limited_by(self) -> Parameter | None:
+        """The row that most needs a longer run, if nothing else keeps this one from agreeing."""
+        if self.verdict is not Verdict.INCONCLUSIVE or self.problems:
+            return None
+        unsettled = (row for row in self.worst_first if row.verdict is Verdict.INCONCLUSIVE)
+        return next(unsettled, None)
+
     def plot(self, *, most: int = 12, figure: Any = None) -> Any:
-        """The exact density over the draws, for each scalar or the `most` with the worst verdicts.
+        """What is wrong: a funnel if there is one, and then each variable, the worst first.
 
-        It draws on `figure`, or on a new one from pyplot, and returns that figure.
+        A scalar gets its exact density over its draws, and an array one picture of all its
+        elements. It draws at most `most` panels on `figure`, or on a new one from pyplot, and
+        returns that figure.
         """
-        from bayestwin.compare.plots import densities, style
+        from bayestwin.compare.plots.overview import plot_report
 
-        if self.law is None:
-            raise NoAnswerError(f"A plot needs an exact distribution, not a {self.against}.")
-        rows = sorted(self.parameters, key=lambda row: -list(Verdict).index(row.verdict))
-        rows = rows[: validate.whole(most, "most", least=1, most=style.MOST_PANELS)]
-        figure, panels = style.panels(figure, len(rows), PANEL)
-        for row, ax in zip(rows, panels, strict=True):
-            densities.plot_density(
-                {"x": row.draws}, self.law, row.name, names={row.name: "x"}, ax=ax
-            )
-            ax.set_title(row.verdict, fontsize="medium")
-        return figure
+        return plot_report(self, most, figure)
 
     def details(self) -> list[Block]:
-        if self.against != "model" or len(self.parameters) <= MOST_UNREFERENCED:
-            return [table([self]), KEY]
-        # With no reference values to show, a model of any size gets a short table.
-        first = sorted(self.parameters, key=lambda row: not row.aspects)[:MOST_UNREFERENCED]
-        more = Line(f"and {len(self.parameters) - len(first):,} more")
-        return [table([replace(self, parameters=tuple(first))]), more, KEY]
+        return tables([self])
+
+    def _all_details(self) -> list[Block]:
+        return tables([self], None)
 
     def _resolutions(self) -> Iterable[Resolution]:
         return (parameter.resolution for parameter in self.parameters)
 
     def _wording(self) -> Wording:
         run = "{} ({} × {:,})".format(self.subject, *self.size)
-        return Wording(run, REFERENCES[self.against], self.draws_needed, "draws per chain")
+        needed = None if self.against == "model" else self.draws_needed  # which cannot agree
+        limit = self.limited_by.title if self.limited_by else ""
+        return Wording(run, REFERENCES[self.against], needed, "draws per chain", limit)
 
     def _data(self) -> dict[str, Any]:
         return {
@@ -172,9 +199,19 @@ class Report(MonteCarloReport):
             "chains": self.size[0],
             "draws": self.size[1],
             "draws_needed": self.draws_needed,
+            "limited_by": self.limited_by and self.limited_by.name,
             "divergences": self.divergences,
             "parameters": [parameter.to_dict() for parameter in self.parameters],
         }
+
+
+def tables(reports: Sequence[Report], most: int | None = MOST_ROWS) -> list[Block]:
+    """One table with its key. If the first report has over `most` rows, it keeps the worst."""
+    first, *others = reports
+    if most is None or len(first.parameters) <= most:
+        return [table(reports), KEY]
+    short = replace(first, parameters=first.worst_first[:most])
+    return [table([short, *others]), more_rows(len(first.parameters) - most), KEY]
 
 
 def table(reports: Iterable[Report]) -> Table:

@@ -28,7 +28,8 @@ def plot_trace(
     Args:
         draws: what `pm.sample` returns, or arrays by name, as for `check`.
         exact: a posterior, SciPy distributions by name, or a PyMC model.
-        name: one scalar, such as `beta[1]`. It can be left out if there is only one.
+        name: a scalar, such as `beta[1]`, or an array for its worst element. It can be left out
+            if there is only one.
         names: our name to yours, as for `check`.
         ax: the axes to draw on. By default, those of a new figure.
 
@@ -101,7 +102,8 @@ def plot_ecdf(
     Args:
         draws: what `pm.sample` returns, or arrays by name, as for `check`.
         exact: a posterior, SciPy distributions by name, or a PyMC model.
-        name: one scalar, such as `beta[1]`. It can be left out if there is only one.
+        name: a scalar, such as `beta[1]`, or an array for its worst element. It can be left out
+            if there is only one.
         prob: the chance that correct draws stay inside the whole band.
         names: our name to yours, as for `check`.
         ax: the axes to draw on. By default, those of a new figure.
@@ -138,7 +140,8 @@ def plot_error(
     Args:
         draws: what `pm.sample` returns, or arrays by name, as for `check`.
         exact: a posterior, SciPy distributions by name, or a PyMC model.
-        name: one scalar, such as `beta[1]`. It can be left out if there is only one.
+        name: a scalar, such as `beta[1]`, or an array for its worst element. It can be left out
+            if there is only one.
         names: our name to yours, as for `check`.
         ax: the axes to draw on. By default, those of a new figure.
 
@@ -179,7 +182,8 @@ def plot_autocorrelation(
     Args:
         draws: what `pm.sample` returns, or arrays by name, as for `check`.
         exact: a posterior, SciPy distributions by name, or a PyMC model.
-        name: one scalar, such as `beta[1]`. It can be left out if there is only one.
+        name: a scalar, such as `beta[1]`, or an array for its worst element. It can be left out
+            if there is only one.
         lags: how many steps back to look.
         names: our name to yours, as for `check`.
         ax: the axes to draw on. By default, those of a new figure.

@@ -5,8 +5,16 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayestwin.compare.plots import curves, style
-from bayestwin.compare.plots.subject import Names, Subject, exact_reference, subject
+from bayestwin.compare.draws.references.exact import ExactReference
+from bayestwin.compare.plots import curves, elements, style
+from bayestwin.compare.plots.subject import (
+    Names,
+    Subject,
+    columns_of,
+    exact_reference,
+    scalars_under,
+    subject,
+)
 from bayestwin.errors import InputError
 
 NOTABLE_SHARE = 0.01  # of the draws, out of view
@@ -21,7 +29,8 @@ def plot_density(
     Args:
         draws: what `pm.sample` returns, or arrays by name, as for `check`.
         exact: a posterior, SciPy distributions by name, or a PyMC model.
-        name: one scalar, such as `beta[1]`. It can be left out if there is only one.
+        name: a scalar, such as `beta[1]`, or an array for the medians and intervals of all its
+            elements. It can be left out if there is only one.
         names: our name to yours, as for `check`.
         ax: the axes to draw on. By default, those of a new figure.
 
@@ -34,8 +43,7 @@ def plot_density(
         >>> exact = coin.posterior([1, 1, 0], prior=priors.Beta(2, 3))
         >>> ax = plot_density(exact.sample((4, 500), seed=1), exact)
     """
-    about = subject(draws, exact, name, names)
-    return _draw(about, about.label, ax)
+    return _plot(draws, exact_reference(exact), name, names, "", ax)
 
 
 def plot_predictive(
@@ -46,7 +54,8 @@ def plot_predictive(
     Args:
         draws: what `pm.sample` returns, or arrays by name, as for `check`.
         exact: a posterior, SciPy distributions by name, or a PyMC model.
-        name: one scalar, such as `beta[1]`. It can be left out if there is only one.
+        name: a scalar, such as `beta[1]`, or an array for the medians and intervals of all its
+            elements. It can be left out if there is only one.
         names: our name to yours, as for `check`.
         ax: the axes to draw on. By default, those of a new figure.
 
@@ -60,10 +69,9 @@ def plot_predictive(
         >>> future = exact.predictive(10)
         >>> ax = plot_predictive(future.sample((4, 500), seed=1), future)
     """
-    if exact_reference(exact).kind != "predictive":
+    if (reference := exact_reference(exact)).kind != "predictive":
         raise InputError("This is a posterior: give its .predictive(...), or use plot_density.")
-    about = subject(draws, exact, name, names)
-    return _draw(about, f"predicted {about.label}", ax)
+    return _plot(draws, reference, name, names, "predicted ", ax)
 
 
 def plot_update(
@@ -113,6 +121,29 @@ def plot_update(
     ax.set(xlim=view, ylim=(0, top))
     notes = ["no prior curve to draw"] if before is None else []
     return style.finish(ax, after.label, "density", notes)
+
+
+def _plot(
+    draws: Any,
+    reference: ExactReference,
+    name: str | None,
+    names: Names,
+    lead: str,
+    ax: Axes | None,
+) -> Axes:
+    if name is None and len(reference.shapes) == 1:
+        [name] = reference.shapes
+    if name is None or len(scalars := scalars_under(reference, name)) == 1:
+        about = subject(draws, reference, name, names)
+        return _draw(about, lead + about.label, ax)
+    columns = {} if draws is None else columns_of(draws, reference, scalars, names)[0]
+    return elements.draw(
+        style.axes(ax),
+        name,
+        [reference.layout.title(each, reference.labels.get(each)) for each in scalars],
+        [reference.profile(each) for each in scalars],
+        [columns.get(each, np.empty(0)) for each in scalars],
+    )
 
 
 def _draw(about: Subject, label: str, ax: Axes | None) -> Axes:

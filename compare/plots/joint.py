@@ -11,7 +11,7 @@ from bayestwin.analytic.law import Law
 from bayestwin.arrays import Floats, pick
 from bayestwin.compare.draws import align
 from bayestwin.compare.plots import curves, style
-from bayestwin.compare.plots.subject import Names, Subject, exact_reference, subject
+from bayestwin.compare.plots.subject import Names, Subject, exact_reference, scalars_under, subject
 from bayestwin.errors import InputError
 
 MASSES = (0.95, 0.8, 0.5)  # inside each contour
@@ -24,7 +24,7 @@ BANDWIDTH = 0.25
 def plot_joint(
     draws: Any,
     exact: Any,
-    pair: tuple[str, str] | None = None,
+    pair: tuple[str, str] | str | None = None,
     *,
     names: Names = None,
     ax: Axes | None = None,
@@ -37,7 +37,7 @@ def plot_joint(
     Args:
         draws: what `pm.sample` returns, or arrays by name, as for `check`.
         exact: a posterior, SciPy distributions by name, or a PyMC model.
-        pair: the two scalars.
+        pair: the two scalars, or an array for its first two.
         names: our name to yours, as for `check`.
         ax: the axes to draw on. By default, those of a new figure.
 
@@ -52,7 +52,10 @@ def plot_joint(
         >>> ax = plot_joint(exact.sample((4, 500), seed=1), exact)
     """
     reference = exact_reference(exact)
-    chosen = reference.names[:2] if pair is None else tuple(pair)
+    if isinstance(pair, str):
+        chosen = scalars_under(reference, pair)[:2]
+    else:
+        chosen = reference.names[:2] if pair is None else tuple(pair)
     if len(chosen) != 2 or chosen[0] == chosen[1]:
         raise InputError(f"A joint plot needs two different quantities, not {chosen}.")
     across, up = (subject(draws, reference, name, names) for name in chosen)
@@ -60,7 +63,7 @@ def plot_joint(
         raise InputError("Counts have no contours: plot each with plot_density.")
     if across.draws.shape != up.draws.shape:
         raise InputError(f"{chosen[0]} and {chosen[1]} have different numbers of draws.")
-    found, ax = surface(reference.law, (chosen[0], chosen[1])), style.axes(ax)
+    found, ax = surface(reference.law, (across.name, up.name)), style.axes(ax)
 
     levels = np.unique(found.levels[np.isfinite(found.levels)])
     if len(levels):

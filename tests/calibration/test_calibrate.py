@@ -70,13 +70,13 @@ def test_the_assertion_leads_with_the_cause():
 def test_a_sampler_that_ignores_the_data_shows_only_in_the_log_likelihood():
     report = run(MODEL, sampler=conjugate.sampler(MATRIX, noise=1e9))
     assert [row.verdict for row in report.quantities] == ["agree", "agree", "disagree", "agree"]
-    assert "left out" in said(report)
+    assert (report.cause.kind, report.cause.subject) == ("data left out", ("y",))
 
 
 def test_a_hyperparameter_that_is_drawn_from_its_prior_shows_only_in_the_prior_below_it():
     report = run(hierarchy.GROUPED, sampler=hierarchy.forgetful, resolution=1)
     assert [finding.subject for finding in report.findings] == [("log prior of theta",)]
-    assert "left this term out" in said(report)
+    assert (report.cause.kind, report.cause.subject) == ("term left out", ("theta",))
     assert run(hierarchy.GROUPED, sampler=hierarchy.grouped, resolution=1).verdict == "agree"
 
 
@@ -120,6 +120,34 @@ def test_a_variance_given_as_an_sd_makes_the_posterior_too_wide():
     model, sampler = conjugate.linear(MATRIX, 4), conjugate.sampler(MATRIX, 4)
     report = run(model, sampler=sampler, simulator=conjugate.simulator(MATRIX))
     assert "beta[0]: too wide" in said(report)
+    assert (report.cause.kind, report.cause.subject) == ("likelihood", ("y",))
+
+
+def test_a_random_that_does_not_follow_its_logp_is_blamed():
+    def random(mu, rng=None, size=None):
+        return mu + np.full(size, rng.normal())  # one number for all the rows
+
+    with pm.Model() as model:
+        density = {"logp": lambda y, mu: -((y - mu) ** 2) / 2, "random": random}
+        pm.CustomDist("y", pm.Normal("mu"), **density, observed=np.zeros(3))
+    report = run(model, sampler=hierarchy.pooled)
+    assert (report.cause.kind, report.cause.subject) == ("random", ("y",))
+    assert "twice" not in str(report)
+
+
+def test_a_wrong_prior_is_named_and_not_the_one_above_it():
+    def simulate(rng):
+        theta = rng.normal(mu := rng.normal(), 2, hierarchy.GROUPS)
+        return {"mu": mu, "theta": theta, "y": rng.normal(theta, hierarchy.NOISE)}
+
+    report = run(hierarchy.GROUPED, sampler=hierarchy.grouped, simulator=simulate)
+    assert (report.cause.kind, report.cause.subject) == ("prior", ("theta",))
+
+
+def test_data_that_are_counted_twice_are_told_from_a_sampler_that_is_just_wrong(biased):
+    twice = run(MODEL, sampler=conjugate.sampler(MATRIX, noise=2**0.5), simulations=300)
+    assert twice.cause.kind == "counted twice"
+    assert biased.cause is None
 
 
 def test_a_discrete_parameter_is_judged():

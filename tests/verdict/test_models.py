@@ -144,4 +144,5 @@ def test_a_report_plots_its_worst_rows_first(prepared, draws):
     report = surely(draws | {"tau": 2 * draws["tau"]}, prepared, only=["mu", "tau", "theta[B]"])
     panels = report.plot(most=2, figure=Figure()).axes
     shown = [(ax.get_xlabel().split()[0], ax.get_title()) for ax in panels]
-    assert shown == [("tau", "disagree"), ("mu", "agree")]
+    assert (shown[0], shown[1][1]) == (("tau", "disagree"), "agree")
+    assert report.cause is None

@@ -35,7 +35,7 @@ def advise(
                 return needed, remarks
             return None, [f"it would take over {MAX_DRAWS:,} draws per chain: change the sampler"]
     stuck = next(each for each in worst if each.resolution_if(longer=1e6).coarsest > required)
-    if stuck.location.probe.reference_ess < np.inf:
+    if stuck.is_against_snapshot:
         return None, ["the snapshot's own error is too large: record it again from a longer run"]
     if stuck.scored.allowance > 2 * stuck.profile.error:
         rounded = f"the draws are rounded to {stuck.scored.precision}"

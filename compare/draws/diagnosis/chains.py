@@ -18,6 +18,7 @@ TESTS = 6  # location and spread, of one chain and of all, and the start, of one
 MOST_SLOWER = 3.0
 # Taking out each chain's mean hides this many autocorrelation times of its length.
 HIDDEN_TIMES = 6
+WARM_UP_LEFT_IN = "as if warm-up had been left in"
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,10 +102,7 @@ class Chains:
         chain, window = int(sizes.argmax()), windows[found[0]]
         gap = abs(self.draws[chain, :window].mean() - np.median(self.draws)) / self.unit
         others = " (and others too)" if np.sum(sizes > sizes.max() / 2) > 1 else ""
-        return (
-            f"chain {chain} starts {gap:.1f} sd away{others}, as if warm-up had been left in: "
-            "drop the first draws of each chain"
-        )
+        return f"chain {chain} starts {gap:.1f} sd away{others}, {WARM_UP_LEFT_IN}"
 
     def _difference(self, aspect: str, chain: int, other: int | None = None) -> str:
         own = self.draws[chain]

@@ -28,7 +28,7 @@ def difference(run: Draws, model: Model, names: NameMap | None) -> str | None:
     """How the data that came with the draws differ from the model's, and what to do about it."""
     shared = [name for name in run.data if name in model.data]
     changes = [f"{n} ({how})" for n in shared if (how := _how(run.data[n], model.data[n]))]
-    if not changes or _has_recorded_density(run, model, names):
+    if not changes or (_is_in_doubt(run) and has_recorded_density(run, model, names)):
         return None
     own = "the draws' own constant_data and observed_data"
     return f"the data differ from {own}, in {listed(changes)}. {CURE}"
@@ -39,7 +39,7 @@ def overwritten(run: Draws, model: Model, names: NameMap | None) -> str | None:
 
     Ask only of draws that disagree: right ones from another library may have another log density.
     """
-    if _has_recorded_density(run, model, names) is not False:
+    if not _is_in_doubt(run) or has_recorded_density(run, model, names) is not False:
         return None
     return (
         "the sampler recorded another log density than the model has now, as when the data differ "
@@ -47,9 +47,14 @@ def overwritten(run: Draws, model: Model, names: NameMap | None) -> str | None:
     )
 
 
-def _has_recorded_density(run: Draws, model: Model, names: NameMap | None) -> bool | None:
-    """None unless the copy of the data is in doubt, and the run's own record can settle it."""
-    if not (run.predicted and run.data) or run.logp is None:
+def _is_in_doubt(run: Draws) -> bool:
+    """Whether the copy of the data may have been overwritten."""
+    return bool(run.predicted and run.data)
+
+
+def has_recorded_density(run: Draws, model: Model, names: NameMap | None) -> bool | None:
+    """Whether the sampler's record of the log density is the model's. None if it cannot be told."""
+    if run.logp is None:
         return None
     try:
         layout = model.layout

@@ -43,6 +43,8 @@ def of_quantity(quantity: Quantity) -> list[Finding]:
         texts["spread"] = f"spread {abs(ratio - 1):.0%} too {side} (± {error:.0%})"
     if "outliers" in quantity.failed or (quantity.outliers and not texts and not found):
         texts = {"outliers": f"{quantity.outliers:,} of the draws lie too far out for chance"}
+    if "unreached" in quantity.failed and not found and (not texts or _is_cut_off(quantity)):
+        texts = {"unreached": f"no draw is {quantity.regions[0]}"} | texts
     if not texts and not found:
         texts["tails" if quantity.failed == {"tails"} else "shape"] = _shape(quantity)
     return found + [Finding((quantity.name,), *item, (quantity.shown,)) for item in texts.items()]
@@ -122,6 +124,13 @@ def _untainted(quantity: Quantity) -> Floats:
     return quantity.draws * np.nan if quantity.profile.discrete else quantity.sampled.ranks
 
 
+def _is_cut_off(quantity: Quantity) -> bool:
+    """Narrow draws miss the other end too, and shifted ones crowd it."""
+    region, *others = quantity.regions
+    scores = quantity.scored.scores if region.below else -quantity.scored.scores
+    return not others and np.mean(scores > 2) * (1 - region.mass) < 2 * special.ndtr(-2)
+
+
 def _sampled_unit(quantity: Quantity) -> float:
     if quantity.profile.heavy_tailed:
         return float(np.ptp(np.quantile(quantity.draws, [0.25, 0.75])) / IQR_IN_SDS)
@@ -153,7 +162,7 @@ def _noise(quantity: Quantity, aspect: str) -> float:
 def _shape(quantity: Quantity) -> str:
     """Name the stretch of the distribution whose share of the draws is furthest out."""
     aspect = "tails are" if quantity.failed == {"tails"} else "shape is"
-    if quantity.location.probe.reference_ess < np.inf:  # a snapshot's scores are too rough for more
+    if quantity.is_against_snapshot:  # whose scores are too rough for more
         return f"{aspect} not as recorded"
     edges = np.array([0, 0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975, 1])
     seen = np.histogram(special.ndtr(quantity.scored.scores), edges)[0] / quantity.draws.size

@@ -12,6 +12,7 @@ from bayestwin.verdict import RESOLUTION
 LEAST_DRAWS = 50  # in a chain; fewer say too little about their own autocorrelation
 MOST_R_HAT = 1.05  # the usual 1.01 would refuse a few correct runs in every hundred
 LEAST_MCSES = 5.0
+SHARED_SEED = "do they share a seed?"
 
 
 def non_finite(draws: Columns) -> list[str]:
@@ -44,7 +45,7 @@ def degenerate(sampled: Summary, *, discrete: bool, particles: bool, step: float
     if len(stuck) and not discrete:
         return f"chain {stuck[0]} is stuck at one value"
     if twins := _chains_in_step(draws):
-        return f"chains {twins[0]} and {twins[1]} move in step (do they share a seed?)"
+        return f"chains {twins[0]} and {twins[1]} move in step ({SHARED_SEED})"
     if sampled.tied and not discrete and not particles and _recycled(draws, step):
         return "the same draws turn up again and again (were they copied or resampled?)"
     return None

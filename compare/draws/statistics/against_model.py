@@ -72,6 +72,8 @@ def judge(
     if not found and not problems and coarsest > required:
         longer = (coarsest / required) ** 2 if coarsest < 1 else AMPLE_ESS / ess
         needed = int(float(f"{run.size[1] * max(longer, 1) * MARGIN:.2g}"))
+        enough = f"About {needed:,} draws per chain would rule out errors of {required:g} sd"
+        notes.append(f"{enough}, but no run can agree without a reference.")
     if not found:
         notes += [LIMITS, NEXT]
     final = not (found or problems or needed)

@@ -55,7 +55,8 @@ def judge(
     resolutions = {each.name: each.resolution for each in quantities}
     agreeing = resolutions.keys() - {each.name for each in unsettled}
     ess = min(each.ess for each in quantities)
-    return Outcome(found, problems, notes, resolutions, agreeing, ess, needed)
+    regions = {each.name: each.regions[0] for each in quantities if each.regions}
+    return Outcome(found, problems, notes, resolutions, agreeing, ess, needed, regions=regions)
 
 
 def _impossible_values(run: Aligned, reference: Reference) -> list[Finding]:

@@ -13,6 +13,7 @@ from bayestwin.compare.draws.profile import Profile
 from bayestwin.compare.draws.references.base import Novel, Reference, Scored
 from bayestwin.compare.draws.rounding import Cells
 from bayestwin.compare.draws.statistics.mixing import Mixing
+from bayestwin.compare.draws.statistics.reach import Region, unreached
 from bayestwin.compare.draws.statistics.resolution import Sensitivity, resolution, slopes
 from bayestwin.compare.draws.summary import Summary
 from bayestwin.report import Resolution
@@ -22,8 +23,9 @@ from bayestwin.verdict import Verdict
 SHARES = {
     "location": 0.30,
     "spread": 0.30,
-    "shape": 0.10,
+    "shape": 0.08,
     "tails": 0.05,
+    "unreached": 0.02,
     "outliers": 0.01,
     "dependence": 0.24,
 }
@@ -35,7 +37,12 @@ EXCURSION = 4  # autocorrelation times within which two far draws count as one v
 
 @dataclass(frozen=True, eq=False)
 class Quantity:
-    """What the tests of one scalar came to. `failed` holds the aspects that were rejected."""
+    """What the tests of one scalar came to.
+
+    Attributes:
+        failed: the aspects that were rejected.
+        regions: the ends of the reference that no draw reached, by chance or not.
+    """
 
     name: str
     shown: str
@@ -48,6 +55,8 @@ class Quantity:
     failed: frozenset[str] = frozenset()
     problems: tuple[str, ...] = ()
     outliers: int = 0
+    regions: tuple[Region, ...] = ()
+    is_against_snapshot: bool = False
 
     @property
     def draws(self) -> Floats:
@@ -95,10 +104,14 @@ def examine(
         problem = health.degenerate(
             sampled, discrete=repeats, particles=mixing.particles, step=step
         )
-    failed, outliers = set(), 0
+    failed, outliers, is_against_snapshot = set[str](), 0, scored.novel is not None
+    has_ends = not (is_against_snapshot or profile.round_by_nature or scored.too_coarse)
+    regions = unreached(draws, scored, mixing) if has_ends else []
     if problem is None:
         outcomes = _outcomes(scored, sizes, mixing, alpha)
         failed = {aspect for aspect, verdict in outcomes if verdict is Verdict.DISAGREE}
+        if regions and regions[0].prob < alpha * SHARES["unreached"] / 2:
+            failed.add("unreached")
         far = _outliers(scored, min(sizes), alpha * SHARES["outliers"])
         outliers, late = int(far.sum()), far[:, int(WARM_UP * far.shape[1]) :].any()
         if not profile.constant:
@@ -128,6 +141,8 @@ def examine(
         failed=frozenset(failed | ({"support"} if scored.impossible else set())),
         problems=tuple(f"{shown}: {each}" for each in problems),
         outliers=outliers,
+        regions=tuple(regions),
+        is_against_snapshot=is_against_snapshot,
     )
 
 

@@ -5,95 +5,18 @@ libraries imported and their compile caches warm.
 """
 
 import argparse
-import logging
-import math
 import pickle
 import resource
-import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-import nutpie
-import pymc as pm
 
-from bayestwin.arrays import scalar_names
 from bayestwin.compare import derive
 from bayestwin.errors import NoAnswerError
 from bayestwin.models.backends import as_model
 from benchmarks.derived import late, textbook
+from benchmarks.derived.witness import apart, default_run, long_run, timed
 from benchmarks.runner import print_header, print_row
-
-BATCHES = 25  # in each of four chains, for the Monte Carlo error
-MOST_VALUES = 60_000_000
-
-
-def apart(job: Callable, *arguments: object):
-    with ProcessPoolExecutor(1, get_context("fork")) as pool:
-        return pool.submit(job, *arguments).result()
-
-
-def timed(work: Callable[[], object]) -> tuple[object, float, float]:
-    """The result, the wall seconds and the processor seconds."""
-    wall, cpu = time.perf_counter(), time.process_time()
-    result = work()
-    return result, time.perf_counter() - wall, time.process_time() - cpu
-
-
-def long_run(build: textbook.Builder, seconds: float) -> dict:
-    """Each scalar's mean and sd, and their standard errors by batch means."""
-    compiled = nutpie.compile_pymc_model(build())
-
-    def run(draws: int, chains: int, tune: int):
-        settings = {"seed": 1, "target_accept": 0.95, "progress_bar": False, "save_warmup": False}
-        return nutpie.sample(compiled, draws=draws, chains=chains, tune=tune, cores=1, **settings)
-
-    return _summary(*_longest(run, seconds))
-
-
-def _longest(run: Callable, seconds: float):
-    trial, _, cpu = timed(lambda: run(300, 1, 300))
-    size = sum(each[0, 0].size for each in trial["posterior"].data_vars.values())
-    draws = int(np.clip(seconds / cpu * 600 / 4, 2500, min(250_000, MOST_VALUES / 4 / size)))
-    result = run(draws - draws % BATCHES, 4, 1000)
-    divergences = int(result["sample_stats"]["diverging"].sum())
-    return {name: each.values for name, each in result["posterior"].data_vars.items()}, divergences
-
-
-def long_compound_run(build: textbook.Builder, seconds: float) -> dict:
-    """nutpie takes no discrete variable, so those get Metropolis steps beside PyMC's NUTS."""
-    model = build()
-
-    def run(draws: int, chains: int, tune: int):
-        settings = {"random_seed": 1, "progressbar": False, "compute_convergence_checks": False}
-        return pm.sample(draws, chains=chains, tune=tune, cores=1, model=model, **settings)
-
-    run(10, 1, 10)
-    return _summary(*_longest(run, 3 * seconds))
-
-
-def _summary(values: dict, divergences: int) -> dict:
-    scalars = {}
-    for variable, array in values.items():
-        batches = array.reshape(4 * BATCHES, -1, math.prod(array.shape[2:])).astype(float)
-        mean, sd = batches.mean(axis=(0, 1)), batches.std(axis=(0, 1))
-        squares = ((batches - mean) ** 2).mean(axis=1) / (2 * np.maximum(sd, 1e-300))
-        errors = np.std([batches.mean(axis=1), squares], axis=1, ddof=1) / np.sqrt(len(batches))
-        scalars |= zip(
-            scalar_names(variable, array.shape[2:]),
-            zip(mean, sd, *errors, strict=True),
-            strict=True,
-        )
-    return {"scalars": scalars, "draws": math.prod(array.shape[:2]), "divergences": divergences}
-
-
-def default_sample(build: textbook.Builder) -> tuple[float, float]:
-    model, before = build(), resource.getrusage(resource.RUSAGE_CHILDREN)
-    _, wall, cpu = timed(lambda: pm.sample(model=model, random_seed=1, progressbar=False))
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return wall, cpu + after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def warm(build: textbook.Builder) -> int:
@@ -120,8 +43,7 @@ def baseline(build: textbook.Builder, seconds: float, folder: Path | None) -> di
     path = folder and folder / f"{build.__name__}.pickle"
     if path and path.exists():
         return pickle.loads(path.read_bytes())
-    found = apart(long_compound_run if build().discrete_value_vars else long_run, build, seconds)
-    found["time"] = apart(default_sample, build)
+    found = apart(long_run, build, seconds) | apart(default_run, build)
     if path:
         path.write_bytes(pickle.dumps(found))
     return found
@@ -144,7 +66,6 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder in which PyMC's results are kept")
     parser.add_argument("--pymc-only", action="store_true", help="just fill that folder")
     options = parser.parse_args()
-    logging.getLogger("pymc").setLevel(logging.CRITICAL)
     print_header(
         *("Model", "Kind", "Parameters", "Stated error", "NUTS draws", "Gap", "NUTS's own error"),
         *("Largest gap, in those errors", "CPU seconds", "CPU ratio", "Wall ratio", "MB"),

@@ -1,0 +1,128 @@
+"""`derive(model, error=0.03)` on the models that NUTS finds hard.
+
+Run it as `python -m benchmarks.derived.reach`. Each model has a fresh process. The truth of one
+seed's answer is the mean of a long run of NUTS and of the other seeds' answers, weighted by their
+precisions. That cannot show a bias that all seeds share, so the last columns hold their mean
+against each long run alone.
+"""
+
+import argparse
+import pickle
+import resource
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from bayestwin import Verdict, check, derive
+from bayestwin.errors import NoAnswerError
+from bayestwin.models.backends import as_model
+from benchmarks.derived import hard
+from benchmarks.derived.witness import apart, default_run, long_run, timed
+from benchmarks.runner import print_header, print_row
+
+ERROR = 0.03
+BOUND = 3.7  # standard errors in a stated error, at least
+
+
+def witnesses(build, seconds: float, folder: Path | None) -> dict:
+    path = folder and folder / f"{build.__name__}.pickle"
+    if path and path.exists():
+        return pickle.loads(path.read_bytes())
+    exchangeable = hard.EXCHANGEABLE.get(build, ())
+    runs = [apart(long_run, partial(build, form), seconds, exchangeable) for form in (False, True)]
+    found = {"runs": runs} | apart(default_run, build)
+    if path:
+        path.write_bytes(pickle.dumps(found))
+    return found
+
+
+def answers(build, seeds: int) -> tuple[int, list[dict]]:
+    """Each answer judges draws of the one before, so "disagree" is a false alarm."""
+    model, _, compiling = timed(lambda: _compiled(build))
+    found, draws = [], None
+    for seed in range(seeds):
+        try:
+            exact, _, cpu = timed(partial(derive, model, error=ERROR, seed=seed))
+        except NoAnswerError:
+            continue
+        laws = {name: exact.marginal(name) for name in exact.names}
+        found.append(
+            {
+                "scalars": {name: (*law.moments, law.error) for name, law in laws.items()},
+                "error": exact.error,
+                "seconds": cpu + compiling,
+                "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+                "alarm": draws and check(draws, exact, alpha=0.01).verdict is Verdict.DISAGREE,
+            }
+        )
+        draws = exact.sample((4, 1000), seed) if seed + 1 < seeds else None
+        del exact, laws
+    return model.dim, found
+
+
+def _compiled(build):
+    model = as_model(build())
+    model.logp_and_grad(model.start)
+    return model
+
+
+def _beside(found: list[dict], run: dict):
+    """Moments and their variances, in sds: ours by (seed, scalar, moment), and those of the run."""
+    names = [n for n in run["scalars"] if all(n in each["scalars"] for each in found)]
+    ours = np.array([[each["scalars"][name] for name in names] for each in found])
+    theirs = np.array([run["scalars"][name] for name in names])
+    sds = np.mean(ours[..., 1:2], axis=0)  # NaN where any seed withheld it
+    variances = (ours[..., 2:] / BOUND) ** 2
+    return ours[..., :2] / sds, variances, theirs[:, :2] / sds, (theirs[:, 2:] / sds) ** 2
+
+
+def largest_gap(found: list[dict], run: dict) -> str:
+    ours, variances, theirs, their_variances = _beside(found, run)
+    gaps = (ours.mean(axis=0) - theirs) / np.sqrt(variances.mean(0) / len(ours) + their_variances)
+    return f"{np.nanmax(np.abs(gaps)):.1f} ({run['divergences']:,})"
+
+
+def covered(found: list[dict], run: dict) -> int:
+    ours, variances, theirs, their_variances = _beside(found, run)
+    weight = 1 / variances.mean(axis=0)
+    total = weight * (ours.sum(axis=0) - ours) + theirs / their_variances
+    truths = total / (weight * (len(ours) - 1) + 1 / their_variances)
+    return int(np.sum(np.nanmax(np.abs(ours - truths), axis=(1, 2)) <= [e["error"] for e in found]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="default: all the models")
+    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--seconds", type=float, default=12, help="about, for each long run")
+    parser.add_argument("--keep", type=Path, help="a folder in which NUTS's results are kept")
+    options, gains = parser.parse_args(), []
+    several = ("Solved", "Covered", "False alarms, α 0.01") if options.seeds > 1 else ()
+    print_header(
+        *("Model", "Kind", "Parameters", "Stated error", "CPU seconds", "MB", "NUTS's least ESS"),
+        *("Gain", *several, "Gap to a long run", "In the other form"),
+    )
+    for kind, build in ((kind, each) for kind, builds in hard.MODELS.items() for each in builds):
+        if options.names and build.__name__ not in options.names:
+            continue
+        nuts = witnesses(build, options.seconds, options.keep)
+        dim, found = apart(answers, build, options.seeds)
+        row = [build.__name__.replace("_", " "), str(kind), f"{dim:,}"]
+        if not found:
+            print_row([*row, "refused"])
+            continue
+        error, seconds = (np.median([each[key] for each in found]) for key in ("error", "seconds"))
+        gains.append((BOUND / error) ** 2 / seconds / (nuts["ess"] / nuts["time"][1]))
+        row += [f"{error:.3f}", f"{seconds:.0f}", f"{found[0]['megabytes']:.0f}"]
+        row += [f"{nuts['ess']:,.0f}", f"{gains[-1]:,.0f}"]
+        if several:
+            cleanest = min(nuts["runs"], key=lambda run: run["divergences"])
+            alarms = sum(bool(each["alarm"]) for each in found)
+            row += map(str, (len(found), covered(found, cleanest), alarms))
+        print_row([*row, *(largest_gap(found, run) for run in nuts["runs"])])
+    print(f"\nThe median gain in effective draws for each second is {np.median(gains):.0f}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -11,7 +11,11 @@ if TYPE_CHECKING:  # editors and type checkers cannot follow `__getattr__`
     from bayestwin.compare.io.readers.draws import read_draws
     from bayestwin.compare.kernel.check import check_kernel
     from bayestwin.compare.model.check import check_model
-    from bayestwin.compare.testing.assertions import assert_agrees, assert_model_agrees
+    from bayestwin.compare.testing.assertions import (
+        assert_agrees,
+        assert_model_agrees,
+        assert_no_fault,
+    )
     from bayestwin.compare.testing.snapshot.model import ModelSnapshot
     from bayestwin.compare.testing.snapshot.record import Snapshot
     from bayestwin.models.backends import from_numpyro
@@ -27,6 +31,7 @@ _HOMES = {
     "assert_agrees": "compare.testing.assertions",
     "assert_calibrated": "compare.calibration.run",
     "assert_model_agrees": "compare.testing.assertions",
+    "assert_no_fault": "compare.testing.assertions",
     "calibrate": "compare.calibration.run",
     "check": "compare.draws.check",
     "check_kernel": "compare.kernel.check",

@@ -1,7 +1,8 @@
-"""Assertions for test suites. Only "agree" passes."""
+"""Assertions for test suites. Only "agree" passes, but for `assert_no_fault`."""
 
 import logging
 import secrets
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -51,6 +52,52 @@ def assert_agrees(
     """
     __tracebackhide__ = True
     options: dict[str, Any] = {"resolution": resolution, "names": names, "seconds": seconds}
+    options |= {"only": only, "exclude": exclude, "alpha": alpha, "n_draws": n_draws, "seed": seed}
+    return _asserted(bool, draws, exact, **options)
+
+
+def assert_no_fault(draws: Any, model: Any, **options: Any) -> Report:
+    """As `assert_agrees`, but a model that is out of reach passes if no fault is found.
+
+    That is a weaker claim: the score identities cannot see a missed mode or the neck of a funnel.
+    The run must still be healthy, and long enough for the `resolution`.
+
+    Args:
+        draws, model, options: as for `assert_agrees`.
+
+    Returns:
+        The last run's Report, whose verdict is "agree" only if the model was within reach.
+
+    Example:
+        >>> import numpy as np
+        >>> from bayestwin import from_density
+        >>> large = from_density(lambda x: (-x @ x / 2, -x), dim=2001)
+        >>> x = np.random.default_rng(1).normal(size=(4, 500, 2001))
+        >>> assert_no_fault(x, large, only="x[0]").verdict
+        'inconclusive'
+    """
+    __tracebackhide__ = True
+    return _asserted(_nothing_found, draws, model, **options)
+
+
+def _nothing_found(report: Report) -> bool:
+    tested = report.against == "model" and report.final
+    return bool(report) or (tested and not report.findings and not report.problems)
+
+
+def _asserted(
+    passes: Callable[[Report], bool],
+    draws: Any,
+    exact: Any,
+    *,
+    alpha: float | None = None,
+    only: Subset = None,
+    exclude: Subset = None,
+    n_draws: int = 1000,
+    seed: int | None = None,
+    **options: Any,
+) -> Report:
+    __tracebackhide__ = True
     options |= {"only": reusable(only), "exclude": reusable(exclude)}
     if not callable(draws):
         report = check(draws, exact, alpha=ALPHA if alpha is None else alpha, **options)
@@ -63,12 +110,12 @@ def assert_agrees(
         seed = secrets.randbelow(2**31) if seed is None else seed
         *earlier, last = stages = retest(draws, exact, draws=n_draws, seed=seed, **options)
         report, runs = last.report, f"Runs: {history(stages)}. To repeat them, pass seed={seed}."
-        if earlier and report:
+        if earlier and passes(report):
             note = f"Passed on a retest. The first run gave {earlier[0].report.headline()}. {runs}"
             # Not a warning: a suite that makes errors of those would flake again.
             logging.getLogger(RETEST_LOG).warning(note)
             report = replace(report, notes=(*report.notes, note))
-    if report.verdict is not Verdict.AGREE:
+    if not passes(report):
         raise AssertionError(f"{report.headline()}\n\n{report}\n{runs}".rstrip())
     return report
 

@@ -72,6 +72,16 @@ class Law(Protocol):
         return 0.0
 
     @property
+    def effective_draws(self) -> float:
+        """If `error` is a sample's, how many independent draws would be as good; or else inf."""
+        return float("inf")
+
+    @property
+    def bias(self) -> float:
+        """The part of `error` that `effective_draws` does not account for."""
+        return self.error
+
+    @property
     def layout(self) -> Layout:
         return Layout(self.shapes, self.dims, self.coords, self.aliases, self.strict_labels)
 
@@ -129,6 +139,11 @@ class Posterior(Law, Protocol):
     @property
     def log_evidence(self) -> float | None:
         """The log probability of the data under the prior; None if the prior is improper."""
+
+    @property
+    def log_mass_error(self) -> float:
+        """A bound on the error of `log_evidence`, in nats. A closed form has none."""
+        return 0.0
 
     def logpdf(self, values: Values) -> Floats:
         """The normalised joint log density, at arrays shaped `(..., *shape)`."""

@@ -13,15 +13,18 @@ from bayestwin.progress import OnProgress, reporting
 def derive(
     model: Any,
     *,
+    error: float | None = None,
     seed: Seed = 0,
     seconds: float = Settings.seconds,
     progress: OnProgress | None = None,
 ) -> DerivedPosterior:
-    """Find a model's posterior from its log density alone, with no Markov chain.
+    """Find a model's posterior from its log density alone, with a measured error.
 
     Args:
         model: with its data: a PyMC or Bambi model, or what `from_stan`, `from_numpyro` or
             `from_density` returns.
+        error: the one to aim for, in posterior sds. The default is 0.003 where a quadrature can do
+            it, and 0.03 where it takes annealing.
         seed: of the search for modes and of the rule's nodes.
         seconds: a safety stop, in processor time. The budget itself counts evaluations.
         progress: called often with the stage's name and the count of evaluations so far. Whatever
@@ -44,4 +47,6 @@ def derive(
         1.2455
     """
     with reporting(progress) as report:
-        return solve.posterior(as_model(model), seed=seed, seconds=seconds, progress=report)
+        return solve.posterior(
+            as_model(model), error=error, seed=seed, seconds=seconds, progress=report
+        )

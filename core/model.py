@@ -60,11 +60,15 @@ class Model(ABC):
         a back end that cannot give that raises NoAnswerError.
         """
         rows = np.asarray(points, float).reshape(-1, self.dim)
-        logp, grad = np.full(len(rows), np.nan), np.full(rows.shape, np.nan)
         finite = np.isfinite(rows).all(axis=1)
-        if finite.any():
-            with np.errstate(all="ignore"):
-                logp[finite], grad[finite] = self._logp_and_grad(rows[finite], jacobian)
+        with np.errstate(all="ignore"):
+            if len(rows) and finite.all():
+                both = self._logp_and_grad(rows, jacobian)
+                logp, grad = (np.require(each, float, "W") for each in both)
+            else:
+                logp, grad = np.full(len(rows), np.nan), np.full(rows.shape, np.nan)
+                if finite.any():
+                    logp[finite], grad[finite] = self._logp_and_grad(rows[finite], jacobian)
         return logp.reshape(np.shape(points)[:-1]), grad.reshape(np.shape(points))
 
     def logp(self, points: Floats, jacobian: bool = True) -> Floats:

@@ -172,9 +172,9 @@ def _ascended(model: Model, jacobian: bool, here: Quadratic) -> Floats:
     far = here.distance > 1
     lengths = np.append(0, 2.0 ** np.arange(-20, 6) if far else 1)
     trials = here.point + lengths[:, None] * (here.axes @ here.grad)
-    heights = evaluate(trials, here.axes)[0]
+    logp = evaluate(trials, here.axes)[0]
     # The shortest of the best: towards a boundary, a longer step only loses the gradient's digits.
-    best = trials[[np.argmax(heights >= heights.max() - LEAST_GAIN * far)]]
+    best = trials[[np.argmax(logp >= logp.max() - LEAST_GAIN * far)]]
     return np.asarray(bfgs(evaluate, best, here.axes[None], 50 * far)[0][0])
 
 

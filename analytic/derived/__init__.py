@@ -1,4 +1,4 @@
-"""From any log density to its posterior, with a measured error and no Markov chain.
+"""From any log density to its posterior, with a measured error.
 
 `solve` is the way in. docs/derive.md describes the methods, and docs/design.md how to add one.
 

@@ -3,12 +3,17 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
+import numpy as np
+
 from bayestwin.analytic.derived import propriety
+from bayestwin.analytic.derived.draws import Rejection
 from bayestwin.analytic.derived.marginals import Marginals
 from bayestwin.analytic.derived.problem import Problem
-from bayestwin.analytic.derived.rule import Proposal, Rule, sobol_rules
+from bayestwin.analytic.derived.rule import Proposal, ProposedRule, Rule, sobol_rules
+from bayestwin.arrays import Floats
 
 SOBOL_RATE = 0.8  # on a hard density, the error falls at best as this power of the points
 
@@ -29,6 +34,16 @@ class Method(Protocol):
         """Ever finer ones, each audited and with its error. NoAnswerError if the method fails."""
 
 
+class Sampler(Protocol):
+    """What an answer can do with whole vectors, once it is finished."""
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        """Independent draws."""
+
+    def missed(self, points: Floats) -> str | None:
+        """Where `points` have found real mass that the answer lacks, in words, if they have."""
+
+
 @dataclass(frozen=True, eq=False)
 class Answer:
     """A rule, and the marginals that it gives, which are worked out when first asked for.
@@ -37,6 +52,7 @@ class Answer:
         steps: how it was found, in words that follow "Solved by".
         goal: the error at which a finer answer from the same method is not worth its cost.
         next_cost: about how many evaluations of the density that finer answer would take.
+        sampler: makes one, given the answer's error.
         inner_error: what the methods that integrated the inner entries add to the rule's error.
     """
 
@@ -44,10 +60,11 @@ class Answer:
     steps: tuple[str, ...]
     goal: float
     next_cost: float
+    sampler: Callable[[float], Sampler]
     inner_error: float = 0.0
 
     @classmethod
-    def of(cls, rule: Rule, how: str, goal: float, next_cost: float) -> "Answer":
+    def of(cls, rule: ProposedRule, how: str, goal: float, next_cost: float) -> "Answer":
         """`how` says how the continuous outer entries were integrated, such as "on a grid"."""
         propriety.require_mass_to_end(rule)
         problem, steps = rule.problem, rule.problem.steps
@@ -55,7 +72,7 @@ class Answer:
             modes = problem.found.most_in_a_state(fall=math.log(1000))
             over = f" over {modes} modes" if 1 < modes <= problem.settings.most_modes else ""
             steps += (f"integrating {problem.model.listed(problem.continuous)} {how}{over}",)
-        return cls(Marginals(rule), steps, goal, next_cost)
+        return cls(Marginals(rule), steps, goal, next_cost, partial(Rejection, rule))
 
     @classmethod
     def sampled(cls, problem: Problem, proposal: Proposal, where: str = "") -> Iterator["Answer"]:
@@ -63,9 +80,12 @@ class Answer:
         settings = problem.settings
         for turn, rule in enumerate(sobol_rules(problem, proposal)):
             how = f"by importance sampling on {rule.drawn:,} Sobol points{where}"
-            answer = cls.of(rule, how, settings.error, rule.drawn * problem.cost)
-            # Once the error is known, the next answer worth having is the first usable one.
-            excess = max(answer.marginals.outer_error / settings.most_error, 1) if turn > 1 else 1
+            answer = cls.of(rule, how, rule.aim, rule.drawn * problem.cost)
+            error = answer.marginals.outer_error
+            # Once the error is known, the next answer worth having is one of a better class.
+            coarse = error > settings.sampled_error and rule.limit > settings.most_error
+            better = settings.sampled_error if coarse else settings.most_error
+            excess = max(error / better, 1) if turn > 1 else 1
             yield replace(answer, next_cost=answer.next_cost * excess ** (1 / SOBOL_RATE))
 
     @property
@@ -74,7 +94,7 @@ class Answer:
 
     @property
     def error(self) -> float:
-        """A bound on that of any mean or sd, in posterior sds, and of the log of the integral."""
+        """A bound on that of any mean or sd, in posterior sds."""
         return self.marginals.error + self.inner_error + self.rule.problem.settings.rounding
 
     def worse_by(self, error: float) -> "Answer":

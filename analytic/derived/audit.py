@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from bayestwin.analytic.derived.budget import Doubt
 from bayestwin.analytic.derived.problem import Conditional, Problem
 from bayestwin.arrays import Booleans, Floats
 from bayestwin.errors import NoAnswerError
@@ -45,7 +46,7 @@ def require_one_mode(
     for rows, law in problem.given(best[:, problem.outer]):
         found |= strays(best[rows][:, problem.outer], law, best[rows][:, None, problem.inner])
     if found.any():
-        raise NoAnswerError(
+        raise Doubt(
             f"{problem.model.listed(problem.inner[found])} may have another mode far from the "
             "first, and there are too many parameters to search for them all."
         )

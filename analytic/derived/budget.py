@@ -20,11 +20,20 @@ class FinalRefusal(NoAnswerError):
     """A refusal after which no other method may be tried."""
 
 
+class Doubt(NoAnswerError):
+    """A sign of mass far out, or of another mode. A quadrature may settle that; chains cannot."""
+
+
+class Exhausted(NoAnswerError):
+    """The evaluations or the time have run out."""
+
+
 @dataclass(eq=False)
 class Budget:
     """The one door to the density while a model is solved.
 
     Attributes:
+        forgiven: evaluations that no longer count, since a last resort has a budget of its own.
         hurried: whether `settings.seconds` cut some refinement short.
         closed: whether the answer is finished. What is asked of it later has its own bounds.
     """
@@ -34,6 +43,7 @@ class Budget:
     watch: Watch
     stage: str = ""
     evaluations: int = 0
+    forgiven: int = 0
     hurried: bool = False
     closed: bool = False
     _batch: int = 16
@@ -50,26 +60,39 @@ class Budget:
         """The evaluations for everything."""
         return max(self.evaluations_for(self.settings.most_work), self.settings.least_allowed)
 
+    @property
+    def left(self) -> float:
+        return self.allowed + self.forgiven - self.evaluations
+
     def evaluations_for(self, work: float) -> float:
         return work / self._charge
 
-    def affords(self, more: float, error: float, since: int = 0) -> bool:
+    def affords(self, more: float, error: float, since: int = 0, limit: float = 0.0) -> bool:
         """Whether `more` evaluations may be spent on improving an answer that has this error.
 
-        Once it is usable, what was spent `since` that count of evaluations has a lower limit too.
+        It is usable if that is small, or within `limit`. Once it is small, what was spent `since`
+        that count of evaluations has a lower limit too.
         """
-        settings, total = self.settings, self.evaluations + more
-        usable = error <= settings.most_error - settings.misfit  # which an audit may yet add
-        if usable and total - since > self.evaluations_for(settings.patient_work):
+        settings, spent = self.settings, self.evaluations + more - since
+        small = error <= settings.most_error - settings.misfit  # which an audit may yet add
+        patience = self.evaluations_for(settings.patient_work)
+        if small and spent > patience and (self.closed or not settings.insistent):
             return False
         if self.closed:
             return True
-        if total > self.allowed:
+        if more > self.left:
             return False
-        # Half of the time is kept for the marginals and the audits.
-        if usable and self.watch.elapsed * (1 + more / self.evaluations) > settings.seconds / 2:
-            self.hurried = True
+        usable = small or error <= limit
+        self.hurried |= usable and more > self.room(usable)
         return not (usable and self.hurried)
+
+    def room(self, usable: bool) -> float:
+        """The evaluations that are left, and that there is time for. With a usable answer, half of
+        the time is kept back for its marginals and audits.
+        """
+        seconds = self.settings.seconds / (1 + usable)
+        in_time = (seconds / max(self.watch.elapsed, 1e-9) - 1) * self.evaluations
+        return min(self.left, in_time)
 
     def begin(self, stage: str) -> None:
         self.stage = stage
@@ -80,13 +103,13 @@ class Budget:
             return
         self.watch.report(self.stage, self.evaluations)
         # The marginals and the audits of a rule that took all the budget may take as much again.
-        if self.evaluations > 2 * self.allowed:
-            raise FinalRefusal(
+        if self.evaluations - self.forgiven > 2 * self.allowed:
+            raise Exhausted(
                 f"This model is out of reach: after {self.evaluations:,} evaluations of its "
                 f"density, all that one of its size is allowed, the work was still at {self.stage}."
             )
         if self.watch.overdue:
-            raise FinalRefusal(
+            raise Exhausted(
                 f"The time limit of {self.settings.seconds:g} s was reached while the work was "
                 f"still at {self.stage}. Allow more with ",
                 Remedy("seconds"),

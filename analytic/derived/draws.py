@@ -10,8 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
+from bayestwin.analytic.derived import withdrawal
 from bayestwin.analytic.derived.budget import CHUNK, batches
-from bayestwin.analytic.derived.rule import Rule
+from bayestwin.analytic.derived.rule import ProposedRule
 from bayestwin.arrays import Floats
 from bayestwin.errors import NoAnswerError
 
@@ -22,7 +23,7 @@ MOST_ROUNDS = 8  # each proposes enough to finish with a chance of over 99%
 class Rejection:
     """`error` is the answer's: a tenth as much mass may be left above the envelope for free."""
 
-    rule: Rule
+    rule: ProposedRule
     error: float
 
     @cached_property
@@ -47,6 +48,9 @@ class Rejection:
         above = int(rng.binomial(count, excess.sum() / ratios.sum()))
         parts = self._at(points, excess, above, rng), self._accepted(count - above, rng)
         return rng.permutation(np.concatenate(parts))
+
+    def missed(self, points: Floats) -> str | None:
+        return withdrawal.missed(self.rule, self.highest, points)
 
     @cached_property
     def _sample(self) -> tuple[Floats, Floats]:

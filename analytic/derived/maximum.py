@@ -15,7 +15,7 @@ SAME_HEIGHT = 1e-7  # nats
 def find(marginals: Marginals) -> Floats:
     """As a whole vector."""
     rule, problem = marginals.rule, marginals.rule.problem
-    model, modes = problem.model, problem.found.points[:MOST_STARTS]
+    model, modes = problem.model, rule.peaks[:MOST_STARTS]
     # The rule's extremes show a density that is highest on a boundary, or down a funnel.
     extremes = np.unique([rule.points.argmin(axis=0), rule.points.argmax(axis=0)]).astype(int)
     outer = np.concatenate([modes, rule.points[extremes], rule.typical(problem.affordable(64))])

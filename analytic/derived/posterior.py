@@ -8,14 +8,13 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
+from scipy import special
 
 from bayestwin import limits
 from bayestwin.analytic.derived import maximum
-from bayestwin.analytic.derived.answer import Answer
-from bayestwin.analytic.derived.draws import Rejection
+from bayestwin.analytic.derived.answer import Answer, Sampler
 from bayestwin.analytic.derived.problem import Problem
 from bayestwin.analytic.derived.space import Unbounded
-from bayestwin.analytic.derived.withdrawal import withdrawal
 from bayestwin.analytic.law import LARGEST_SCORE, Marginal, Posterior, as_shape, normal_scores
 from bayestwin.arrays import Floats, Seed, Shapes, Values, element
 from bayestwin.draws import Draws
@@ -74,8 +73,24 @@ class DerivedPosterior(Posterior):
 
     @property
     def error(self) -> float:
-        """A measured bound on the error of any mean or sd, in posterior sds, and of `log_mass`."""
+        """A measured bound on the error of any mean or sd, in posterior sds."""
         return self._answer.error
+
+    @property
+    def log_mass_error(self) -> float:
+        """That of `log_mass`, in nats. Only after annealing is it more than `error`."""
+        return max(self.error, self._answer.rule.mass_error)
+
+    @property
+    def effective_draws(self) -> float:
+        error, settings = self._answer.marginals.error, self._problem.settings
+        if error <= settings.most_error:
+            return math.inf
+        return float((special.stdtrit(settings.replicates - 1, settings.chance / 2) / error) ** 2)
+
+    @property
+    def bias(self) -> float:
+        return self.error if self.effective_draws == math.inf else self._answer.inner_error
 
     @property
     def log_mass(self) -> float:
@@ -182,8 +197,13 @@ class DerivedPosterior(Posterior):
     def withdrawal_flat(self, points: Floats) -> str | None:
         """As `withdrawal`, for points shaped `(..., dim)`."""
         rows = self._space.opened(np.reshape(points, (-1, self.model.dim)))
+        rows = rows[np.isfinite(rows).all(axis=1)]
         with np.errstate(all="ignore"):
-            return withdrawal(self._sampler, rows)
+            where = self._sampler.missed(rows) if len(rows) else None
+        return where and (
+            f"The draws found posterior mass that the derived answer lacks ({where}), "
+            "so that answer is withdrawn."
+        )
 
     def __repr__(self) -> str:
         shown = self.names[:MOST_ROWS]
@@ -201,7 +221,8 @@ class DerivedPosterior(Posterior):
             lines.append(f"and {len(self.names) - len(shown):,} more")
         lines += ["", self.method, f"The error of any mean or sd is at most {self.error:.1e} sd."]
         if self.log_evidence is not None:
-            lines.append(f"Log evidence: {self.log_evidence:z.6f}")
+            within = f" ± {self.log_mass_error:.1g}" if self.log_mass_error > self.error else ""
+            lines.append(f"Log evidence: {self.log_evidence:z.6f}{within}")
         return "\n".join([*lines, *self.notes])
 
     @property
@@ -228,5 +249,5 @@ class DerivedPosterior(Posterior):
         return self._answer.rule.problem
 
     @cached_property
-    def _sampler(self) -> Rejection:
-        return Rejection(self._answer.rule, self.error)
+    def _sampler(self) -> Sampler:
+        return self._answer.sampler(self.error)

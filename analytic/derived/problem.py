@@ -11,7 +11,7 @@ from bayestwin.analytic.derived.budget import CHUNK, Budget, batches
 from bayestwin.analytic.derived.modes import Modes, moved
 from bayestwin.analytic.derived.settings import Settings
 from bayestwin.analytic.derived.structure import Structure
-from bayestwin.arrays import Booleans, Floats, Indices
+from bayestwin.arrays import Booleans, Floats, Indices, pick
 from bayestwin.model import Model
 
 NUDGES = 1e-12 * np.arange(-7, 8)  # relative: thousands of last bits, and next to no sds
@@ -71,6 +71,8 @@ class Problem:
         if_no_mode: the reason to give if the outer density is finite nowhere.
         modes: heaviest first, once they have been searched for.
         scanned: of a rugged density, the points of a dense scan that have mass.
+        to_beat: the error of the best answer that another method has given, or 0 if one has
+            raised a `Doubt`.
     """
 
     budget: Budget
@@ -85,6 +87,7 @@ class Problem:
     if_no_mode: str = "No mode was found: the log density is not finite wherever the search began."
     modes: Modes | None = None
     scanned: Floats | None = None
+    to_beat: float = np.inf
 
     @property
     def model(self) -> Model:
@@ -147,6 +150,13 @@ class Problem:
         for rows, law in self._laws(outer, 4 * normals[0].size) if len(self.inner) else ():
             inner[rows] = law.draw(normals[rows])
         return self.whole(outer, inner)
+
+    def place(self, outer: Floats) -> str:
+        """One outer point's first few entries, in words."""
+        model, whole = self.model, self.completed(outer[None], np.zeros((1, 1, len(self.inner))))
+        values = model.constrain(whole[0, 0], model.free)
+        names = (model.coordinates[entry] for entry in self.outer[:4])
+        return ", ".join(f"{model.layout.shown(name)} = {pick(values, name):.4g}" for name in names)
 
     def noisy(self, outer: Floats) -> Booleans:
         """Whether rounding swamps the log density at each point, as in log Γ(1e17) − log Γ(1e17).

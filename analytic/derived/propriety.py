@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayestwin.analytic.derived.budget import FinalRefusal
+from bayestwin.analytic.derived.budget import CHUNK, Doubt, FinalRefusal
 from bayestwin.analytic.derived.modes import Modes, moved
 from bayestwin.analytic.derived.problem import Problem
 from bayestwin.analytic.derived.rule import Rule
@@ -19,22 +19,23 @@ def require_falling_rays(problem: Problem, modes: Modes) -> None:
     scale = modes.scales[0]
     sds = np.linalg.norm(scale, axis=1)
     if not sds.max() < NO_DIGITS:
-        raise _improper(problem, np.nan_to_num(sds / sds.max(), nan=1))
+        raise NoAnswerError(_improper(problem, np.nan_to_num(sds / sds.max(), nan=1)))
     axes, lengths, _ = np.linalg.svd(scale / sds[:, None])
     if lengths[-1] < problem.settings.flattest_ridge * lengths[0]:
-        raise _improper(problem, axes[:, 0])
+        raise NoAnswerError(_improper(problem, axes[:, 0]))
     rays = np.concatenate([np.diag(sds), scale.T, sds * (axes * lengths).T])
     rays = np.concatenate([rays, -rays])
     points = moved(modes.points[0], rays[:, None] * RADII[:, None])
-    for ray, along, heights in zip(rays, points, problem.logp(points), strict=True):
-        last = np.flatnonzero(np.isfinite(heights)).max(initial=0)
+    for ray, along, logp in zip(rays, points, problem.logp(points), strict=True):
+        last = np.flatnonzero(np.isfinite(logp)).max(initial=0)
         end = slice(last - 3, last + 1)
-        if last <= 3 or not _levels_off(heights[end]) or problem.noisy(along[end]).any():
+        if last <= 3 or not _levels_off(logp[end]) or problem.noisy(along[end]).any():
             continue
         # A rise that is cut off far below the mode may lead to no more than a faint, distant one.
-        faint = heights[last] < modes.logp[0] - problem.settings.negligible
-        if not (faint and last + 1 < len(RADII) and heights[last] > heights[last - 1] + 1):
-            raise _improper(problem, ray / sds)
+        faint = logp[last] < modes.logp[0] - problem.settings.negligible
+        if not (faint and last + 1 < len(RADII) and logp[last] > logp[last - 1] + 1):
+            rises = logp[last] > modes.logp[0] + 1  # as down a funnel, which may well be proper
+            raise (NoAnswerError if rises else _refusal(problem))(_improper(problem, ray / sds))
 
 
 def _levels_off(logp: Floats) -> bool:
@@ -45,7 +46,7 @@ def _levels_off(logp: Floats) -> bool:
 
 def require_mass_to_end(rule: Rule) -> None:
     """Refuse mass that goes on until floating point ends, which would pass for a wall."""
-    problem, nodes = rule.problem, rule.typical(20_000)
+    problem, nodes = rule.problem, rule.typical(min(20_000, 2 * CHUNK // rule.problem.model.dim))
     for column, entry in enumerate(problem.continuous, len(problem.discrete)):
         values = nodes[:, column]
         for side in (-1, 1):
@@ -63,10 +64,10 @@ def require_mass_to_end(rule: Rule) -> None:
                 )
 
 
-def _improper(problem: Problem, direction: Floats) -> NoAnswerError:
+def _improper(problem: Problem, direction: Floats) -> str:
     involved = problem.continuous[np.abs(direction) > 0.3 * np.abs(direction).max()]
     along = "along a ridge in" if len(involved) > 1 else "in the direction of"
-    return _refusal(problem)(
+    return (
         f"The posterior looks improper: its density does not fall away {along} "
         f"{problem.model.listed(involved)}. A proper prior there would mend it."
     )
@@ -74,4 +75,4 @@ def _improper(problem: Problem, direction: Floats) -> NoAnswerError:
 
 def _refusal(problem: Problem) -> type[NoAnswerError]:
     """Where inner entries were integrated out, that step may be what failed."""
-    return NoAnswerError if len(problem.inner) else FinalRefusal
+    return Doubt if len(problem.inner) else FinalRefusal

@@ -48,7 +48,6 @@ class Rule(ABC):
     replicate: Indices
     replicates: int
     fringe: Floats
-    proposal: Proposal
     reaches_tails: ClassVar[bool] = False
     needs_smoothness: ClassVar[bool] = False
 
@@ -57,8 +56,27 @@ class Rule(ABC):
         """The rule's error, from how far its replicates, along the first axis, are from it."""
 
     @abstractmethod
-    def importance_sample(self) -> tuple[Floats, Floats]:
-        """Draws of the proposal, and the ratios of the posterior's density to the proposal's."""
+    def rough(self, count: int, rng: np.random.Generator) -> Floats:
+        """Outer points, all different, that show about where the mass is."""
+
+    @property
+    def peaks(self) -> Floats:
+        """An outer point at or near each mode."""
+        return self.problem.found.points
+
+    @property
+    def limit(self) -> float:
+        """The largest error at which its measure of the error can be trusted."""
+        return self.problem.settings.most_error
+
+    @property
+    def aim(self) -> float:
+        return min(self.problem.settings.error, self.limit)
+
+    @property
+    def least_error(self) -> float:
+        """What a marginal's own sums may not show: weights that are off as a whole."""
+        return self.mass_error
 
     def error_of_part(self, error: Floats, share: float) -> Floats:
         """The error of a `share` of the replicates, given that of them all."""
@@ -89,7 +107,21 @@ class Rule(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class SobolRule(Rule):
+class ProposedRule(Rule):
+    """One that can be followed by any number of fresh points, from its `proposal`."""
+
+    proposal: Proposal
+
+    @abstractmethod
+    def importance_sample(self) -> tuple[Floats, Floats]:
+        """Draws of the proposal, and the ratios of the posterior's density to the proposal's."""
+
+    def rough(self, count: int, rng: np.random.Generator) -> Floats:
+        return self.proposal.draw(rng.random((count, len(self.problem.continuous) + 2)))[0]
+
+
+@dataclass(frozen=True, eq=False)
+class SobolRule(ProposedRule):
     """Importance sampling on Sobol points, whose scrambles are the replicates (Owen, 1997)."""
 
     drawn: int  # the nodes, and the points that had no density
@@ -100,12 +132,26 @@ class SobolRule(Rule):
     def importance_sample(self) -> tuple[Floats, Floats]:
         return self.points, self.weights * self.drawn
 
+    @cached_property
+    def limit(self) -> float:
+        settings = self.problem.settings
+        sound = pareto_k(self.log_weights) <= settings.most_pareto_k
+        return settings.most_sampled_error if sound else settings.most_error
+
+
+def pareto_k(log_weights: Floats) -> float:
+    """The shape of the weights' tail. From ½ on they have no variance, and from 1 on no mean."""
+    from arviz_stats.base import array_stats  # slow to import, and a grid needs none
+
+    weights = np.exp(log_weights - log_weights.max())
+    return float(array_stats.pareto_khat(weights[None], r_eff=1.0, tail="right"))
+
 
 def standard_errors(problem: Problem, deviations: Floats) -> Floats:
     """A bound on the error of the mean of independent replicates, along the first axis."""
     count = len(deviations)
     variance = np.sum(deviations**2, axis=0) / (count * (count - 1))
-    return np.asarray(problem.settings.standard_errors * np.sqrt(variance))
+    return np.asarray(-special.stdtrit(count - 1, problem.settings.chance / 2) * np.sqrt(variance))
 
 
 def sobol_rules(problem: Problem, proposal: Proposal) -> Iterator[SobolRule]:

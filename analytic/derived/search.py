@@ -12,7 +12,7 @@ import numpy as np
 from scipy import spatial
 
 from bayestwin.analytic.derived import propriety, scan
-from bayestwin.analytic.derived.budget import FinalRefusal
+from bayestwin.analytic.derived.budget import Doubt, FinalRefusal
 from bayestwin.analytic.derived.climbing import climbs, extended
 from bayestwin.analytic.derived.modes import Modes
 from bayestwin.analytic.derived.problem import Problem
@@ -100,7 +100,7 @@ def _scanned(problem: Problem, states: Floats, modes: Modes, rugged: bool) -> Pr
 
 def _too_rugged(problem: Problem) -> NoAnswerError:
     """With the inner entries put back it would be as rugged, and that would be harder to see."""
-    return (FinalRefusal if len(problem.inner) else NoAnswerError)(
+    return (FinalRefusal if len(problem.inner) else Doubt)(
         f"The density of {problem.model.listed(problem.continuous)} is too rugged: the search kept "
         "finding new modes, or places along a curved ridge, so a higher one may be missing. "
         "A narrower prior, or a constraint that tells the modes apart, may bring it within reach."

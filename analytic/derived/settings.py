@@ -1,6 +1,7 @@
 """Every tolerance and budget on which an answer, or a refusal, depends."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -9,28 +10,32 @@ class Settings:
 
     # The error of the answer.
     error: float = 0.0027  # the aim: a little inside a tenth of a default NUTS run's error
-    most_error: float = 0.01  # a coarser answer would blunt the checks, and is refused
+    most_error: float = 0.01  # a coarser answer is refused, unless its error is a sound sample's
+    sampled_error: float = 0.03  # the aim where only a sample will do: 25,000 effective draws
+    most_sampled_error: float = 0.1  # a smaller sample knows less than a default NUTS run
+    most_pareto_k: float = 0.7  # of a sample's weights; beyond it their spread shows no error
     fine_error: float = 8e-7  # the aim where it is cheap, so that a closed form's digits show
     rounding: float = 1e-9  # added to every error: sums of a million terms are no better
-    standard_errors: float = 4.5  # Student's t with 15 dof exceeds this once in 2,400
-    scrambles: int = 16  # replicates of a Sobol rule, which give those 15 dof
+    chance: float = 1 / 2400  # that one mean is further off than the replicates' bound says
+    scrambles: int = 16  # replicates of a Sobol rule; the bound is then 4.5 standard errors
+    replicates: int = 64  # of annealed particles; 3.7, and the worst of many is less erratic
 
     # Budgets. They count evaluations of the density, so that no answer depends on the machine.
     # Each evaluation is charged `overhead`, plus the numbers in its vector and the rows of data.
     overhead: int = 300  # what a call and the solver's own sums cost, in such numbers
     side_work: float = 2e7  # for a side task, such as an audit: about half a second
     cheap_work: float = 8e7  # for reaching `fine_error`
-    patient_work: float = 5e8  # for reaching `error`, once `most_error` is met
-    most_work: float = 2e9  # for everything: about a minute
+    patient_work: float = 5e8  # for a dense scan, or for `error` once `most_error` is met
+    insistent: bool = False  # `error` was asked for, and so may take `most_work`
+    most_work: float = 2e9  # for quadrature, and again for annealing: about a minute each
     least_allowed: int = 1_000_000  # evaluations, however large the data: a search needs as many
-    seconds: float = (
-        60.0  # of processor time: a safety stop for a density that is slow for its size
-    )
+    seconds: float = 120.0  # of processor time: a safety stop for a density that is slow
     most_proposals: float = 8.0  # for one draw, on average
 
     # The reach of the methods.
     most_joint: int = 14  # entries integrated together: beyond it no proposal is close enough
     most_shared: int = 7  # outer entries, when each of their values costs a factorisation or sweep
+    most_swept: int = 3  # the same for a sweep, where annealing is the alternative
     many_inner: int = 40  # fewer Gaussian entries than this cost too little for that limit
     most_states: int = 50_000
     most_modes: int = 24  # for one state; with more, the density counts as rugged
@@ -59,3 +64,22 @@ class Settings:
     # Marginals.
     least_in_tail: int = 25  # effective points behind a table's last knot, so 20% error there
     tail_share: float = 1e-3  # a moment is withheld if this much of it may lie far out, unseen
+
+    @property
+    def hasty(self) -> bool:
+        """Whether the aim is coarser than the usual one, so that speed counts for more."""
+        return self.error > Settings.error
+
+    def aiming_at(self, error: float) -> Self:
+        error = min(error, 0.8 * self.most_sampled_error)  # an aim may be missed by a little
+        fine = min(error, self.fine_error)
+        return replace(self, error=error, sampled_error=error, fine_error=fine, insistent=True)
+
+    def for_judging(self, draws: int) -> Self:
+        """No finer than so many draws can use: it then costs them a tenth of their resolution.
+
+        A bound on the error must be allowed for in full. A sample's only adds to their variance.
+        """
+        error = min(max(0.2 / draws**0.5, self.error), 0.8 * self.most_error)
+        sampled = min(max(2.5 / draws**0.5, self.sampled_error), 0.5 * self.most_sampled_error)
+        return replace(self, error=error, sampled_error=sampled)

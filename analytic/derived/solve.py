@@ -12,7 +12,7 @@ import numpy as np
 from bayestwin import limits, validate
 from bayestwin.analytic.derived import structure
 from bayestwin.analytic.derived.answer import Answer
-from bayestwin.analytic.derived.budget import Budget, FinalRefusal
+from bayestwin.analytic.derived.budget import Budget, Doubt, Exhausted, FinalRefusal
 from bayestwin.analytic.derived.methods import METHODS
 from bayestwin.analytic.derived.posterior import DerivedPosterior
 from bayestwin.analytic.derived.problem import Problem
@@ -32,6 +32,7 @@ HOPELESS = 3  # times the limit: the outer entries' error then settles it, with 
 def posterior(
     model: Model | Any,
     *,
+    error: float | None = None,
     seed: Seed = 0,
     seconds: float = Settings.seconds,
     progress: OnProgress = lambda stage, count: None,
@@ -41,6 +42,7 @@ def posterior(
 
     Args:
         model: the log density.
+        error: the one to aim for, in posterior sds.
         seed: of the search and of the rule's nodes.
         seconds: a safety stop, in processor time.
         progress: called often with the stage's name and the count of evaluations so far.
@@ -60,6 +62,8 @@ def posterior(
     """
     model = model if isinstance(model, Model) else from_density(model)
     settings = replace(settings or Settings(), seconds=validate.positive(seconds, "seconds"))
+    if error is not None:
+        settings = settings.aiming_at(validate.positive(error, "error"))
     if model.dim > limits.MAX_DERIVED_PARAMETERS:
         raise NoAnswerError(
             f"This model is out of reach: it has {model.dim:,} parameters, and the limit is "
@@ -85,28 +89,40 @@ def integrate(problem: Problem) -> Answer:
     """The first answer that is good enough, or the best. If all fail, the first one's reason."""
     ranked = [(rank, method) for method in METHODS if (rank := method.rank(problem)) is not None]
     settings, answers, refusals = problem.settings, list[Answer](), list[NoAnswerError]()
+    error = math.inf
     for _, method in sorted(ranked, key=lambda pair: pair[0]):
         try:
-            if answer := _refined(method.answers(problem, integrate), problem.budget):
+            doubted = any(isinstance(each, Doubt) for each in refusals)
+            found = method.answers(replace(problem, to_beat=0 if doubted else error), integrate)
+            if answer := _refined(found, problem.budget):
                 answers.append(_accepted(answer))
-        except FinalRefusal as last:
-            if answers:
-                break
-            if refusals and str(last) != str(refusals[0]):
-                raise FinalRefusal(
-                    *refusals[0].args, " Another way failed too. ", *last.args
-                ) from None
-            raise
         except NoAnswerError as refusal:
             refusals.append(refusal)
+            if isinstance(refusal, FinalRefusal):
+                break
         error = min((answer.error for answer in answers), default=math.inf)
         # A method that has begun needs room to finish.
         room = problem.budget.evaluations_for(settings.patient_work) / 2
-        if error <= NEAR_ENOUGH * settings.error or not problem.budget.affords(room, error):
+        if error <= NEAR_ENOUGH * settings.error:
+            break
+        if error <= settings.most_error and not problem.budget.affords(room, error):
             break
     if answers:
         return min(answers, key=lambda answer: answer.error)
-    raise refusals[0] if refusals else _out_of_reach(problem)
+    raise _reason(problem, refusals)
+
+
+def _reason(problem: Problem, refusals: list[NoAnswerError]) -> NoAnswerError:
+    """The first method's, and the last one's if that ended the work."""
+    if not refusals:
+        return _out_of_reach(problem)
+    first, last = refusals[0], refusals[-1]
+    if str(last) == str(first) or isinstance(first, Exhausted):
+        return last
+    whole = problem.modes is None and not len(problem.inner)
+    if whole or isinstance(last, Exhausted | FinalRefusal):
+        return type(last)(*first.args, " Another way failed too. ", *last.args)
+    return first
 
 
 def _refined(answers: Iterator[Answer], budget: Budget) -> Answer | None:
@@ -114,11 +130,11 @@ def _refined(answers: Iterator[Answer], budget: Budget) -> Answer | None:
     answer, ratio, before, began = None, 1.0, math.inf, budget.evaluations
     for answer in answers:
         marginals = answer.marginals
-        affords = partial(budget.affords, answer.next_cost, since=began)
+        affords = partial(budget.affords, answer.next_cost, since=began, limit=answer.rule.limit)
         error = ratio * marginals.outer_error
         if error > answer.goal and affords(error):
             continue
-        if error > HOPELESS * budget.settings.most_error:
+        if error > HOPELESS * answer.rule.limit:
             break
         error = marginals.rule_error
         ratio = error / max(marginals.outer_error, error / MOST_RATIO) if error else 1.0
@@ -132,7 +148,7 @@ def _refined(answers: Iterator[Answer], budget: Budget) -> Answer | None:
 def _accepted(answer: Answer) -> Answer:
     """The same, unless it is too coarse or lacks a free variable's marginal."""
     rule, marginals = answer.rule, answer.marginals
-    model, limit = rule.problem.model, rule.problem.settings.most_error
+    model, limit = rule.problem.model, rule.limit
     error = marginals.outer_error
     if error <= HOPELESS * limit:
         for name, why in marginals.unusable.items():
@@ -161,7 +177,7 @@ def _out_of_reach(problem: Problem) -> NoAnswerError:
         )
     rest = np.setdiff1d(problem.continuous, problem.structure.gaussian)
     return NoAnswerError(
-        f"This model is out of reach: {len(rest):,} of its parameters ({model.listed(rest)}) are "
-        "not Gaussian given the others, nor independent given a few. The limit for such "
-        f"parameters is {settings.most_joint}, or {settings.most_shared} beside many others."
+        f"This model is out of reach: it has discrete parameters, and {len(rest):,} others "
+        f"({model.listed(rest)}) that are neither Gaussian nor independent given a few. "
+        f"The limit is then {settings.most_joint}. Summing the discrete ones out would lift it."
     )

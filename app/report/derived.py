@@ -54,13 +54,14 @@ def solved(asked: Statement, exact: DerivedPosterior) -> tuple[list[Block], dict
         *([] if peak else [Line(f"MAP: {mode['note']}")]),
         Line("Log evidence: none, because the density is not known to be normalised.")
         if exact.log_evidence is None
-        else Line(f"Log evidence: {exact.log_evidence:z.6f}"),
+        else Line(f"Log evidence: {exact.log_evidence:z.6f}, to within {exact.log_mass_error:.1g}"),
     ]
     labels = exact.labels
     fields = {
         "parameters": [profile_fields(name, labels.get(name), p) for name, p in profiles.items()],
         "map": mode,
         "log_evidence": exact.log_evidence,
+        "log_evidence_error": exact.log_mass_error,
         "method": exact.method,
         "error": exact.error,
         "notes": exact.notes,

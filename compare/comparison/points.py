@@ -118,9 +118,10 @@ def compare_evidence(
         return result(Verdict.INCONCLUSIVE, math.inf, "The chains are copies of one another.")
     error = sd / np.sqrt(chains)
     tolerance = -special.stdtrit(chains - 1, alpha / 4) * error + sd**2 + rounding
+    tolerance += exact.log_mass_error
     if abs(found - truth) > tolerance:
         return result(Verdict.DISAGREE, tolerance, f"The estimate is off by {found - truth:+.3g}.")
-    visible = tolerance + special.ndtri(POWER) * error
+    visible = tolerance + special.ndtri(POWER) * error + exact.log_mass_error
     if visible > EVIDENCE_RESOLUTION:
         note = f"An error below {visible:.2g} nats could go unseen: run more chains or particles."
         return result(Verdict.INCONCLUSIVE, tolerance, note)

@@ -1,8 +1,11 @@
 """`check`: draws and a reference in, a report out."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from bayestwin import limits, validate
 from bayestwin.analytic.derived.settings import Settings
@@ -117,7 +120,8 @@ def _against_model(draws: Any, model: Model, exact: Any, options: _Options) -> R
     if model.obstacle:
         return _untestable(run, model, model.obstacle, options)
     try:
-        reference = prepare(exact, options.watch.seconds, options.watch.report)
+        count = max(math.prod(np.shape(each)[:2]) for each in run.values.values())
+        reference = prepare(exact, options.watch.seconds, options.watch.report, count)
         if isinstance(reference, DerivedReference):
             reference = reference.for_run(run, names)
         options.watch.report("testing the draws", 0)

@@ -21,12 +21,13 @@ class Profile:
     high: float
     quartile_sd: float  # the sd of a normal with the same interquartile range; 0 if discrete
     discrete: bool = False
-    error: float = 0.0  # a bound on the reference's own error, in units
+    error: float = 0.0  # a bound on the reference's own error, in units, beyond that of `ess`
     mean_error: float = 0.0  # the error of `mean`, on the quantity's own scale
+    ess: float = np.inf  # the reference's effective draws, where it is a sample
 
     @classmethod
-    def of(cls, marginal: Marginal, error: float = 0.0) -> "Profile":
-        """`error` is the law's, in sds."""
+    def of(cls, marginal: Marginal, error: float = 0.0, ess: float = np.inf) -> "Profile":
+        """`error` is the law's bias, in sds, and `ess` its effective draws."""
         low, first, median, third, high = marginal.ppf([INTERVAL[0], 0.25, 0.5, 0.75, INTERVAL[1]])
         discrete = hasattr(marginal, "pmf")
         quartile_sd = 0.0 if discrete else (third - first) / IQR_IN_SDS
@@ -38,7 +39,10 @@ class Profile:
         mean, sd, low, median, high, quartile_sd = map(
             float, (mean, sd, low, median, high, quartile_sd)
         )
-        return cls(mean, sd, low, median, high, quartile_sd, discrete, error, error and error * sd)
+        in_sds = error + ess**-0.5
+        return cls(
+            mean, sd, low, median, high, quartile_sd, discrete, error, in_sds and in_sds * sd, ess
+        )
 
     @property
     def constant(self) -> bool:

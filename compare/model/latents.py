@@ -149,7 +149,7 @@ class Integral:
             vectorised=True,
         )
         exact = solve.posterior(given, settings=EACH_POINT)
-        return exact.log_mass, exact.error
+        return exact.log_mass, exact.log_mass_error
 
     # Many discrete entries.
 

@@ -15,6 +15,7 @@ import numpy as np
 from bayestwin import validate
 from bayestwin.analytic.derived.settings import Settings
 from bayestwin.compare.draws.check import check
+from bayestwin.compare.draws.references.derived import DerivedReference
 from bayestwin.compare.draws.references.prepare import prepare
 from bayestwin.compare.draws.report import Report
 from bayestwin.compare.testing.snapshot.record import Snapshot
@@ -47,9 +48,10 @@ def retest(
 ) -> tuple[Stage, ...]:
     """Every run that was made. The last one's verdict is the outcome."""
     first = validate.whole(draws, "draws", least=1, most=MAX_DRAWS // MOST_GROWTH)
-    # Against a snapshot, all runs share its frozen error, so the last stage must suffice alone.
-    levels = [*STAGES[:-1], FALSE_ALARM if isinstance(exact, Snapshot) else STAGES[-1]]
     exact = prepare(exact, validate.positive(seconds, "seconds"))
+    # Against a sample, all runs share its frozen error, so the last stage must suffice alone.
+    sampled = isinstance(exact, DerivedReference) and exact.law.effective_draws < np.inf
+    levels = [*STAGES[:-1], FALSE_ALARM if sampled or isinstance(exact, Snapshot) else STAGES[-1]]
     seeds = np.random.default_rng(seed)
     stages: list[Stage] = []
     length = first

@@ -29,7 +29,7 @@ with pm.Model() as improper:
     pm.Normal("y", pm.Flat("a") + pm.Flat("b"), 1, observed=[0.3, 1.2])
 
 with pm.Model() as large:
-    x = pm.StudentT("x", 8, shape=30)
+    x = pm.NormalMixture("x", [0.5, 0.5], [-4, 4], 1, shape=30)
     pm.Potential("links", -pm.math.sum(pm.math.log1p((x[1:] - x[:-1]) ** 2)))
 """
 

@@ -245,7 +245,9 @@ def test_moments_that_do_not_exist_are_not_finite():
     [
         (
             lambda: pm.Poisson(
-                "y", pm.math.exp(pm.Normal("f", shape=30).cumsum()), observed=[1] * 30
+                "y",
+                pm.math.exp(pm.Normal("f", shape=30).cumsum()) + pm.Bernoulli("z", 0.5),
+                observed=[1] * 30,
             ),
             "out of reach",
         ),
@@ -253,7 +255,7 @@ def test_moments_that_do_not_exist_are_not_finite():
             lambda: pm.Normal("y", pm.Bernoulli("z", 0.5, shape=30), observed=np.ones(30)),
             "enumerate",
         ),
-        (lambda: pm.Normal("x", shape=5000), "limit is 1,200"),
+        (lambda: pm.Normal("x", shape=5000), "limit is 2,000"),
         (lambda: pm.Poisson("y", pm.Gamma("rate", 1, 1), observed=-1), "not finite"),
     ],
 )
@@ -264,6 +266,28 @@ def test_a_model_out_of_reach_is_refused_after_little_work(build, reason):
     with pytest.raises(NoAnswerError, match=reason):
         derived(model, progress=lambda stage, count: counts.append(count))
     assert counts[-1] < 200_000
+
+
+def test_a_wide_regression_with_student_priors_gets_its_verdict(rng):
+    """Given σ and the intercept's latent precision it is conjugate, and those two go on a mesh."""
+    X = np.column_stack([np.ones(60), rng.normal(size=(60, 24))])
+    y = rng.normal(X @ rng.normal(size=25))
+    with pm.Model() as model:
+        mean = pm.StudentT("a", 3, sigma=2) + X[:, 1:] @ pm.Normal("b", shape=24)
+        pm.Normal("y", mean, pm.HalfStudentT("sigma", 3, 2), observed=y)
+    mesh = np.meshgrid(np.geomspace(0.4, 2.5, 600), np.geomspace(1e-3, 20, 16))
+    sigma, weight = (each.ravel() for each in mesh)
+    precision = X.T @ X / sigma[:, None, None] ** 2 + np.eye(25)
+    precision[:, 0, 0] += weight / 4 - 1
+    factor = np.linalg.cholesky(precision)
+    pull = np.linalg.solve(factor, (X.T @ y / sigma[:, None] ** 2)[..., None])[..., 0]
+    logp = (np.sum(pull**2, axis=1) - y @ y / sigma**2 - np.linalg.slogdet(precision)[1]) / 2
+    logp += stats.t.logpdf(sigma / 2, 3) - 59 * np.log(sigma) + 2 * np.log(weight) - 1.5 * weight
+    at = rng.choice(len(logp), (4, 1000), p=special.softmax(logp))
+    b = np.linalg.solve(factor[at].mT, (pull[at] + rng.normal(size=(4, 1000, 25)))[..., None])
+    blurred = sigma[at] * (sigma[1] / sigma[0]) ** rng.uniform(-0.5, 0.5, at.shape)
+    draws = {"a": b[..., 0, 0], "b": b[..., 1:, 0], "sigma": blurred}
+    assert check(draws, model, alpha=1e-5).verdict is Verdict.AGREE
 
 
 def test_missing_counts_are_summed_out():

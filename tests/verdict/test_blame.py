@@ -101,7 +101,7 @@ def test_pymcs_circular_mean_is_not_accused(rng):
         pm.VonMises("y", pm.VonMises("mu", 0, 0.5), 2, observed=y)
     z = 0.5 + 2 * np.exp(1j * y).sum()
     report = surely({"mu": rng.vonmises(np.angle(z), abs(z), chains.SIZE)}, model)
-    assert (report.findings, report.problems) == ((), ())
+    assert report.verdict == "agree"
 
 
 @pytest.mark.parametrize("bounds", [(0, None), (None, 0.5), (-1, 0.5)])

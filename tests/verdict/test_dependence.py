@@ -112,10 +112,12 @@ def families(kind, rng):
     law = stats.multivariate_t(np.zeros(2), np.eye(2), df=3)
     run, exact = law.rvs(chains.SIZE, rng), law.rvs(2000, rng)
     if kind == "density":
-        return log_density.against(("x", "y"), law.logpdf(run), None, law.logpdf(exact), 0).families
+        return log_density.against(
+            ("x", "y"), law.logpdf(run), None, law.logpdf(exact), 0, 2000
+        ).families
     ours, theirs = (stats.norm.ppf(stats.t(3).cdf(each)) for each in (run, exact))
     scored = {name: Scored(ours[..., at], (), ess=4000) for at, name in enumerate("xy")}
-    return dependence.against_draws(dict(zip("xy", theirs.T, strict=True)), scored).families
+    return dependence.against_draws(dict(zip("xy", theirs.T, strict=True)), scored, 2000).families
 
 
 @pytest.mark.parametrize("kind", ["density", "pairs"])

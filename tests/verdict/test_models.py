@@ -94,9 +94,9 @@ def test_draws_in_a_mode_that_the_search_missed_withdraw_the_reference():
 
 def test_a_model_out_of_reach_gets_the_identities_and_the_reason():
     with pm.Model() as wide:
-        pm.Gamma("rate", 5, 2, shape=1500)
+        pm.Gamma("rate", 5, 2, shape=2001)
     prepared = preparing.prepare(PyMCModel(wide, mode=PYTHON))
-    rate = np.random.default_rng(0).gamma(5, 1 / 2, (4, 300, 1500))
+    rate = np.random.default_rng(0).gamma(5, 1 / 2, (4, 300, 2001))
     only = ["rate[3]", "rate[4]"]
     report = surely({"rate": rate}, prepared, only=only)
     assert (report.verdict, report.problems) == ("inconclusive", ())

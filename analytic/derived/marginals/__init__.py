@@ -14,7 +14,7 @@ from bayestwin.analytic.derived.marginals.laws import ContinuousMarginal, Tabula
 from bayestwin.analytic.derived.marginals.mixtures import Mixer
 from bayestwin.analytic.derived.marginals.moments import Sums, statistics
 from bayestwin.analytic.derived.marginals.pilot import CONSTANT, Pilot, Route, Scalars
-from bayestwin.analytic.derived.rule import Rule
+from bayestwin.analytic.derived.rule import ProposedRule, Rule
 from bayestwin.arrays import Floats
 from bayestwin.errors import NoAnswerError
 
@@ -36,14 +36,14 @@ class Marginals:
         """That of the outer entries themselves, which costs no evaluation of the density."""
         rule, first = self.rule, len(self.rule.problem.discrete)
         if not (values := rule.points[:, first:]).shape[1]:
-            return rule.mass_error
+            return rule.least_error
         low, centre, high = np.quantile(rule.typical(1000)[:, first:], [0.16, 0.5, 0.84], axis=0)
-        sums = Sums(rule.problem.settings, rule.replicates, values.shape[1], rule.bound)
+        sums = Sums(rule, values.shape[1])
         for rows in batches(len(values), CHUNK / 8 / values.shape[1]):
             found = statistics((values[rows] - centre) / ((high - low) / 2))
             sums.add(found, rule.weights[rows], rule.replicate[rows], rule.fringe[rows])
         return max(
-            rule.mass_error, float(np.nan_to_num(sums.moments().cdf_error.max(), nan=np.inf))
+            rule.least_error, float(np.nan_to_num(sums.moments().cdf_error.max(), nan=np.inf))
         )
 
     @cached_property
@@ -52,7 +52,7 @@ class Marginals:
         problem, laws = self.rule.problem, self._from_nodes
         errors = np.array([law.error for law in laws.values()])
         free = [problem.model.layout.scalar(name)[0] in problem.model.free for name in laws]
-        most = max(ROUGHER * errors[np.array(free, bool)].max(initial=0), problem.settings.error)
+        most = max(ROUGHER * errors[np.array(free, bool)].max(initial=0), self.rule.aim)
         return float(errors[errors <= most].max(initial=self.outer_error))
 
     @cached_property
@@ -64,7 +64,7 @@ class Marginals:
             for name, law in laws.items()
             if name in self.laws or model.layout.scalar(name)[0] in model.free
         )
-        return max(self.rule.mass_error, *kept, 0.0)
+        return max(self.rule.least_error, *kept, 0.0)
 
     @cached_property
     def laws(self) -> Laws:
@@ -136,12 +136,12 @@ class Marginals:
     def _complete(self, seen: Pilot, laws: Laws, rng: np.random.Generator) -> Laws:
         """Sample those that the nodes gave no law, or one far coarser than the rule itself."""
         problem, names, laws = self.rule.problem, seen.scalars.names, dict(laws)
-        most = max(problem.settings.error, ROUGHER * self.outer_error)
+        most = max(self.rule.aim, ROUGHER * self.outer_error)
         errors = np.array([laws[name].error if name in laws else np.nan for name in names])
         # A curve that turns back has no inverse, whatever the rule.
         rough = (errors > most) & (self.rule.needs_smoothness | (seen.route == Route.CURVE))
         wanting = rough | np.isnan(errors)
-        if len(rest := seen[wanting & (seen.unfit == "")]):
+        if len(rest := seen[wanting & (seen.unfit == "")]) and isinstance(self.rule, ProposedRule):
             problem.budget.begin("sampling the Deterministics")
             sampled = histograms.sampled(rest, self.rule, rng)
             for name, law in zip(rest.scalars.names, sampled, strict=True):
@@ -150,7 +150,7 @@ class Marginals:
         return {name: laws[name] for name in names if name in laws}
 
     def _left_out(self, seen: Pilot, laws: Laws) -> dict[str, str]:
-        most = self.rule.problem.settings.most_error
+        most = min(max(self.rule.problem.settings.most_error, self.rule_error), self.rule.limit)
         coarse = (name for name, law in laws.items() if not law.error <= most)
         return seen.unfit_by_name | dict.fromkeys(coarse, TOO_COARSE)
 

@@ -14,7 +14,7 @@ from bayestwin.analytic.derived.marginals.laws import (
 )
 from bayestwin.analytic.derived.marginals.moments import Sums, statistics
 from bayestwin.analytic.derived.marginals.pilot import Pilot
-from bayestwin.analytic.derived.rule import OUTERMOST, Rule, sobol, standard_errors, uniforms
+from bayestwin.analytic.derived.rule import OUTERMOST, ProposedRule, Rule, sobol, uniforms
 from bayestwin.analytic.law import LARGEST_SCORE
 from bayestwin.analytic.numerics.spline import Knots, Link, scores_of
 from bayestwin.arrays import Floats, Indices
@@ -74,7 +74,7 @@ class _Histograms:
 
 def at_nodes(pilot: Pilot, rule: Rule) -> Iterator[Tabulated]:
     problem = rule.problem
-    sums = Sums(problem.settings, rule.replicates, len(pilot), rule.bound, rule.reaches_tails)
+    sums = Sums(rule, len(pilot))
     histograms = _Histograms(pilot, sums)
     for rows in batches(len(rule.points), CHUNK / problem.model.dim):
         points = problem.whole(rule.points[rows])
@@ -83,11 +83,11 @@ def at_nodes(pilot: Pilot, rule: Rule) -> Iterator[Tabulated]:
     return histograms.marginals()
 
 
-def sampled(pilot: Pilot, rule: Rule, rng: np.random.Generator) -> Iterator[Tabulated]:
+def sampled(pilot: Pilot, rule: ProposedRule, rng: np.random.Generator) -> Iterator[Tabulated]:
     """From Sobol points in all the entries, doubled until the error is small or the work large."""
     problem, settings = rule.problem, rule.problem.settings
     size, inner = len(problem.continuous), len(problem.inner)
-    sums = Sums(settings, settings.scrambles, len(pilot), partial(standard_errors, problem))
+    sums = Sums(rule, len(pilot), settings.scrambles)
     histograms, tails = _Histograms(pilot, sums), _rare_tails(pilot, rule, rng)
     pairs = [[sobol(max(n, 1), rng) for n in (size + 2, inner)] for _ in range(settings.scrambles)]
     # A conditional law is costly, so each gives several points.
@@ -115,7 +115,7 @@ def sampled(pilot: Pilot, rule: Rule, rng: np.random.Generator) -> Iterator[Tabu
         more = done = done + more
         unseen = _unseen(*tails, points=done * each * settings.scrambles)
         if (
-            np.all(sums.moments(unseen).error <= settings.error)
+            np.all(sums.moments(unseen).error <= rule.aim)
             or 2 * done * each * settings.scrambles > most
             or not problem.budget.affords(problem.budget.evaluations - began, 0.0, since=began)
         ):

@@ -47,9 +47,7 @@ class Mixer:
         self.kept: Booleans = (rank < self.share * rule.replicates) & (rule.weights > 1e-24)
         small = self.kept.sum() * length * count < MOST_STORED / 4
         self.stored = np.empty((count, self.kept.sum(), length), float if small else np.float32)
-        self.sums = Sums(
-            rule.problem.settings, rule.replicates, count, rule.bound, rule.reaches_tails
-        )
+        self.sums = Sums(rule, count)
         self.halves = np.zeros((3, 2, count))  # the first sums, over the even and the odd scores
         self.bent = np.zeros(count)
         self.filled = 0

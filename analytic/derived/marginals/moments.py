@@ -4,17 +4,18 @@ Values come in standardised by the pilot. Besides the first two powers, two smoo
 summed. They measure the error of the CDF, and exist however heavy the tails are.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import special
 
-from bayestwin.analytic.derived.settings import Settings
+from bayestwin.analytic.derived.rule import Rule, standard_errors
 from bayestwin.arrays import Booleans, Floats, Indices
 
 STEPS = (-0.7, 0.7)  # about the quartiles
 FAR = 20.0  # sds: a fringe that lies this far out, as an rms, is no normal's
+ERRATIC = 2.0  # times the CDF's error: an sd like that is a matter of a few far points
 ENDLESS = 0.15  # a sum with this share in its fringe is still growing there
 
 
@@ -39,19 +40,17 @@ def statistics(mean: Floats, variance: Floats | float = 0.0, width: float = 1.0)
 
 
 class Sums:
-    """`bound` gives an error from the replicates' deviations. The rest is as in `Rule`."""
+    """Over the replicates of `rule`, or else over so many `scrambles` of fresh points."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        replicates: int,
-        scalars: int,
-        bound: Callable[[Floats], Floats],
-        reaches_tails: bool = False,
-    ) -> None:
-        self.parts = np.zeros((6, replicates, scalars))
+    def __init__(self, rule: Rule, scalars: int, scrambles: int | None = None) -> None:
+        self.parts = np.zeros((6, scrambles or rule.replicates, scalars))
         self.fringe = np.zeros((6, scalars))
-        self.settings, self.bound, self.reaches_tails = settings, bound, reaches_tails
+        self.settings, self.reaches_tails = (
+            rule.problem.settings,
+            rule.reaches_tails and not scrambles,
+        )
+        self.bound = partial(standard_errors, rule.problem) if scrambles else rule.bound
+        self.rough = max(self.settings.most_error, rule.aim)
 
     def add(self, found: Floats, weights: Floats, replicate: Indices, fringe: Floats) -> None:
         """`found` is `statistics`, shaped (statistic, node, scalar)."""
@@ -75,16 +74,16 @@ class Sums:
         mean_error = bound(pulls[1]) + fringe[3]
         sd_error = (bound(pulls[2] - 2 * mean * pulls[1]) + fringe[2]) / (2 * sd**2)
 
-        def in_doubt(power: int, error: Floats) -> Booleans:
+        def in_doubt(power: int, error: Floats, ratio: float) -> Booleans:
             far = fringe[2] > FAR**2 * fringe[0]
-            noisy = (error > self.settings.most_error) & (error > 3 * cdf_error)
+            noisy = (error > self.rough) & (error > ratio * cdf_error)
             return np.asarray(
                 far & (fringe[power] > self.settings.tail_share * whole[power]) | noisy
             )
 
-        no_sd = in_doubt(2, sd_error)
+        no_sd = in_doubt(2, sd_error, ERRATIC)
         mean_error /= np.where(no_sd | (sd == 0), 1, sd)
-        no_mean = no_sd & in_doubt(3, mean_error)
+        no_mean = no_sd & in_doubt(3, mean_error, 1)
         errors = [
             cdf_error,
             np.where(no_mean, 0, mean_error),

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayestwin.analytic.derived.budget import CHUNK, batches
 from bayestwin.analytic.derived.problem import Problem
-from bayestwin.analytic.derived.rule import Rule
+from bayestwin.analytic.derived.rule import ProposedRule, Rule
 from bayestwin.analytic.numerics.spline import Link
 from bayestwin.arrays import Booleans, Floats, Indices, scalar_names
 from bayestwin.model import Model
@@ -112,16 +112,16 @@ class Pilot:
 
 def rough_sample(rule: Rule) -> Floats:
     """Whole vectors, from the proposal and the conditional laws, shaped (point, draw, entry)."""
-    problem, proposal, rng = rule.problem, rule.proposal, rule.problem.rng
+    problem, rng = rule.problem, rule.problem.rng
     count = 2 ** int(np.log2(problem.affordable(POINTS)))
-    outer = proposal.draw(rng.random((count, len(problem.continuous) + 2)))[0]
+    outer = rule.rough(count, rng)
     normals = rng.standard_normal((count, POINTS // count, len(problem.inner)))
     points = problem.completed(outer, normals)
     return points[np.isfinite(points).all(axis=(1, 2))]
 
 
 def run(scalars: Scalars, rule: Rule, sample: Floats, rng: np.random.Generator) -> Pilot:
-    problem, proposal = rule.problem, rule.proposal
+    problem = rule.problem
     points = sample.reshape(-1, sample.shape[-1])
     values = scalars(points)
     depends = _dependence(scalars, points, rng)
@@ -133,8 +133,7 @@ def run(scalars: Scalars, rule: Rule, sample: Floats, rng: np.random.Generator) 
     swapped[:, problem.continuous] = rng.permutation(points)[:, problem.continuous]
     enumerated = outer_only & _same(scalars(swapped), values) & bool(len(problem.discrete))
     # Fresh outer points cost nothing, and have none of the sample's repeats.
-    fresh = proposal.draw(rng.random((len(points), len(problem.continuous) + 2)))[0]
-    swapped[:, problem.outer] = fresh
+    swapped[:, problem.outer] = rule.rough(len(points), rng)
     ordered = np.sort(np.where(outer_only, scalars(swapped), values), axis=0)
 
     gaps = np.diff(ordered, axis=0)
@@ -152,8 +151,9 @@ def run(scalars: Scalars, rule: Rule, sample: Floats, rng: np.random.Generator) 
     )
     affine = _affine(scalars, problem, sample[:8, 0], rng)
     curve = (inner_count == 1) & _single(scalars, points, values, depends, problem, rng)
+    only_nodes = not isinstance(rule, ProposedRule)
     route = np.select(
-        [outer_only & (enumerated | ~discrete), discrete, affine, curve],
+        [outer_only & (enumerated | ~discrete | only_nodes), discrete, affine, curve],
         [Route.OUTER, Route.SAMPLED, Route.AFFINE, Route.CURVE],
         Route.SAMPLED,
     )

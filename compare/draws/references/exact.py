@@ -91,7 +91,10 @@ class ExactReference:
     def _describe(self, name: str) -> tuple[Marginal, Profile]:
         if name not in self._described:
             marginal = self.law.marginal(name)
-            self._described[name] = marginal, Profile.of(marginal, self.law.error)
+            self._described[name] = (
+                marginal,
+                Profile.of(marginal, self.law.bias, self.law.effective_draws),
+            )
         return self._described[name]
 
     def _within(
@@ -101,8 +104,10 @@ class ExactReference:
         values = self._whole(part, draws, scored)
         variables = tuple(values or ()) if hasattr(part, "logpdf") else ()
         exact, exact_values, notes = self._simulate(part, scored, variables, watch)
+        # Draws that come from a sample share its error.
+        worth = 1 / (1 / next(iter(exact.values())).size + 1 / self.law.effective_draws)
         watch.report("testing dependence", 0)
-        found = dependence.against_draws(exact, scored) + Dependence(notes=notes)
+        found = dependence.against_draws(exact, scored, worth) + Dependence(notes=notes)
         if values is None:
             return found
         rounded = {name: x for name, each in scored.items() if (x := each.dithered) is not None}
@@ -114,7 +119,9 @@ class ExactReference:
             # with the same random numbers in every call.
             logp, exact_logp = self._logp(part, values), self._logp(part, exact_values)
             moved = None if dithered is None else self._logp(part, dithered)
-            found += log_density.against(tuple(scored), logp, moved, exact_logp, self.law.error)
+            found += log_density.against(
+                tuple(scored), logp, moved, exact_logp, self.law.bias, worth
+            )
         return found
 
     def _simulate(

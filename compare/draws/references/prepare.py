@@ -3,27 +3,34 @@
 from collections.abc import Mapping
 from typing import Any
 
+from bayestwin.analytic.derived import solve
 from bayestwin.analytic.derived.settings import Settings
-from bayestwin.compare.derivation import derive
 from bayestwin.compare.draws.references.base import Reference
 from bayestwin.compare.draws.references.derived import DerivedReference, NoReference
 from bayestwin.compare.draws.references.distributions import Distributions
 from bayestwin.compare.draws.references.exact import ExactReference
 from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.models.backends import as_model, is_model
-from bayestwin.progress import OnProgress
+from bayestwin.progress import OnProgress, reporting
 
 type PreparedReference = Reference | NoReference
 
 
 def prepare(
-    exact: Any, seconds: float = Settings.seconds, progress: OnProgress | None = None
+    exact: Any,
+    seconds: float = Settings.seconds,
+    progress: OnProgress | None = None,
+    draws: int | None = None,
 ) -> PreparedReference:
-    """Do once whatever does not depend on the draws. `check` takes the result as `exact`."""
+    """Do once whatever does not depend on the draws. `check` takes the result as `exact`.
+
+    A model's posterior is derived no more finely than so many `draws` can use.
+    """
     if is_model(exact):
-        model = as_model(exact)
+        model, settings = as_model(exact), Settings().for_judging(draws) if draws else None
         try:
-            exact = derive(model, seconds=seconds, progress=progress)
+            with reporting(progress) as report:
+                exact = solve.posterior(model, seconds=seconds, progress=report, settings=settings)
         except NoAnswerError as refusal:
             return NoReference(model, str(refusal))
     if isinstance(exact, Mapping):

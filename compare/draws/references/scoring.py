@@ -61,10 +61,12 @@ def against(
     allowance = profile.error + 2 * (lost if lost <= MOST_LOST else np.sqrt(lost))
     far = np.abs(scores) > FAR_TAIL
     tail_prob = np.ones(draws.shape)
-    tail_prob[far] = 2 * special.ndtr(-np.abs(scores[far]) / (1 + 2 * profile.error))
+    tail_prob[far] = 2 * special.ndtr(
+        -np.abs(scores[far]) / (1 + 2 * profile.error + 8 / profile.ess**0.5)
+    )
     return Scored(
         scores,
-        probes((name,), scores, pit, allowance),
+        probes((name,), scores, pit, allowance, profile.ess),
         impossible,
         tail_prob,
         allowance=allowance,

@@ -106,10 +106,10 @@ def pairs(scores: Columns, ess: Callable[[Floats], float]) -> tuple[Pair, ...]:
     return tuple(found)
 
 
-def against_draws(exact: Columns, scored: Mapping[str, Scored]) -> Dependence:
-    """Test how every two scores, and their sizes, correlate, against independent exact draws."""
+def against_draws(exact: Columns, scored: Mapping[str, Scored], ess: float) -> Dependence:
+    """Test how every two scores, and their sizes, correlate, against exact draws of this `ess`."""
     names, count = tuple(exact), len(exact)
-    known = PairTable.of(names * 2, _with_sizes(exact.values()), exact[names[0]].size)
+    known = PairTable.of(names * 2, _with_sizes(exact.values()), ess)
     features = _with_sizes(scored[name].scores for name in names)
     gaps = _gaps(known, _correlations(_rows(features, np.float32)) - known.correlation, scored)
     between_scores = _suspects(gaps[:count, :count])

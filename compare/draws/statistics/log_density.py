@@ -17,13 +17,19 @@ MOST_BLUR = 0.02  # the variance that rounding may add to a score
 
 
 def against(
-    names: tuple[str, ...], logp: Floats, dithered: Floats | None, exact: Floats, error: float
+    names: tuple[str, ...],
+    logp: Floats,
+    dithered: Floats | None,
+    exact: Floats,
+    error: float,
+    ess: float,
 ) -> Dependence:
     """Test `logp`, shaped (chain, draw), against the log densities of `exact` draws.
 
     Args:
         dithered: the same after each rounded draw was moved within its cell, if any is rounded.
         error: the reference's own, in sds. It may lean the same way in each of `names`.
+        ess: that of `exact`.
     """
     if not np.isfinite(exact).any():
         return Dependence()
@@ -47,5 +53,5 @@ def against(
         blur, allowance = blur + np.mean(moves**2), allowance + abs(moves.mean())
     if blur > MOST_BLUR:
         return Dependence(notes=("The log density was not tested: rounding blurs it too much.",))
-    probes = scoring.probes(names, scores, pit(logp), allowance + 2 * blur, len(ordered))
+    probes = scoring.probes(names, scores, pit(logp), allowance + 2 * blur, ess)
     return Dependence((Family("density", probes, len(probes)),))

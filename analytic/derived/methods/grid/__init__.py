@@ -18,7 +18,7 @@ from bayestwin.analytic.derived.methods.grid import lines
 from bayestwin.analytic.derived.methods.grid.lattice import STRETCH, Cells, Chart, Lattice
 from bayestwin.analytic.derived.modes import Modes
 from bayestwin.analytic.derived.problem import Problem
-from bayestwin.analytic.derived.rule import FIRST_POINTS, Rule, Tabulator
+from bayestwin.analytic.derived.rule import FIRST_POINTS, ProposedRule, Tabulator
 from bayestwin.arrays import Floats
 
 FURTHEST = 180.0  # in t, which is 7e19 sds
@@ -54,7 +54,7 @@ MESHES = (
 
 
 @dataclass(frozen=True, eq=False)
-class GridRule(Rule):
+class GridRule(ProposedRule):
     lattice: Lattice
     reaches_tails: ClassVar[bool] = True
     needs_smoothness: ClassVar[bool] = True
@@ -88,7 +88,7 @@ def answers(problem: Problem, rest: Integrate) -> Iterator[Answer]:
     for rule in _rules(problem):
         nodes = len(rule.points)
         cost = nodes * growth * problem.cost
-        answer = Answer.of(rule, f"on a grid of {nodes:,} points", settings.error, cost)
+        answer = Answer.of(rule, f"on a grid of {nodes:,} points", rule.aim, cost)
         errors.append(error := answer.marginals.outer_error)
         # Where rounding sets the error, a finer grid gains little.
         stalled = settings.error / 100 > error > errors[-2] / 1.5

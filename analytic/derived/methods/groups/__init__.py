@@ -23,15 +23,22 @@ SATURATED = (30, 40)  # here a logit has run out of digits, and rounding may tur
 
 
 def rank(problem: Problem) -> float | None:
-    """A sweep is costly, so it comes first only where it saves many dimensions."""
+    """A sweep is costly, so it comes first only where it saves many dimensions.
+
+    Annealing is quicker than one that saves few, or has many hubs, but takes no discrete entries.
+    """
     if len(problem.inner) or problem.modes is not None:
         return None
-    hubs, count = len(_hubs(problem)), len(problem.continuous)
-    if hubs > min(problem.settings.most_shared, count - 1):
+    settings, hubs, count = problem.settings, len(_hubs(problem)), len(problem.continuous)
+    alone = len(problem.discrete) > 0 or count <= settings.most_scanned
+    most = settings.most_shared if alone else settings.most_swept - settings.hasty
+    if hubs > min(most, count - 1):
         return None
     others = count - len(problem.structure.gaussian)
     saves = others > 2 and hubs <= others - 2 and (hubs <= 2 or others > 9)
-    return 0 if saves or (len(problem.discrete) and others and not hubs) else 3
+    if saves or (len(problem.discrete) and others and not hubs):
+        return 0
+    return 3 if alone else None
 
 
 def answers(problem: Problem, rest: Integrate) -> Iterator[Answer]:

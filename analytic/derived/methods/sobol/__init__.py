@@ -3,11 +3,8 @@
 from collections.abc import Iterator
 
 from bayestwin.analytic.derived.answer import Answer, Integrate
-from bayestwin.analytic.derived.methods.sobol.proposal import PATCH_NODES, adapted, patched
+from bayestwin.analytic.derived.methods.sobol.proposal import adapted
 from bayestwin.analytic.derived.problem import Problem
-
-MOST_PATCHES = 3
-HEAVY = 100  # the ratio of the density to the proposal's, at a node that shows a gap in the latter
 
 
 def rank(problem: Problem) -> float | None:
@@ -17,25 +14,5 @@ def rank(problem: Problem) -> float | None:
 
 
 def answers(problem: Problem, rest: Integrate) -> Iterator[Answer]:
-    """A proposal with a gap is patched, and then the rule starts again with fresh points."""
     problem.budget.begin("integrating")
-    proposal = adapted(problem)
-    for left in range(MOST_PATCHES, -1, -1):
-        for answer in Answer.sampled(problem, proposal):
-            if left and _worth_patching(answer):
-                break
-            yield answer
-        else:
-            return
-        proposal = patched(proposal, answer.rule)
-
-
-def _worth_patching(answer: Answer) -> bool:
-    problem, error = answer.rule.problem, answer.marginals.outer_error
-    ratios = answer.rule.importance_sample()[1]
-    return bool(
-        error > problem.settings.most_error
-        and len(ratios) > PATCH_NODES
-        and ratios.max() > HEAVY
-        and problem.budget.affords(4 * len(ratios) * problem.cost, error)
-    )
+    yield from Answer.sampled(problem, adapted(problem))

@@ -108,7 +108,7 @@ class Parameter:
         rank = list(Verdict).index(self.verdict)
         if self.verdict is Verdict.INCONCLUSIVE:
             return rank, self.resolution.coarsest, -np.nan_to_num(self.sampled.ess_bulk)
-        return rank, "unreached" in self.aspects, np.nan_to_num(self.error)
+        return rank, "reach" in self.aspects, np.nan_to_num(self.error)
 
     def to_dict(self) -> dict[str, Any]:
         return strict(

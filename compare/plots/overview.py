@@ -75,7 +75,7 @@ def plot_funnel(report: "Report", ax: Axes) -> Axes:
     if report.diverging is not None and report.diverging.shape == report.size:
         marked = report.diverging.ravel()
         ax.plot(x[marked], y[marked], "x", color="black", ms=4, mew=0.8, label="divergent")
-    if "unreached" in scale.aspects:
+    if "reach" in scale.aspects:
         is_low = x.min() - scale.exact.low > scale.exact.high - x.max()
         span = (low, x.min()) if is_low else (x.max(), high)
         ax.axvspan(*span, ymax=0.76, color=style.NEUTRAL, alpha=0.12, lw=0, label="not reached")

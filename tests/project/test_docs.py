@@ -19,7 +19,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "notebooks"
 PROJECTS = {"targets.md", "testing.md"}
 EXTRAS = ("bambi", "stanli", "jax", "numpyro", "blackjax")
 # The calibration page's model has a fault, which its test is there to find.
-MEANT_TO_FAIL = {"calibration.md": "^disagree: a: too wide"}
+MEANT_TO_FAIL = {"calibration.md": "^disagree: the model's likelihood of y"}
 
 
 def programs(page):

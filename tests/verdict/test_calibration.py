@@ -9,9 +9,16 @@ from scipy import stats
 from bayestwin import priors
 from bayestwin.analytic import coin
 from bayestwin.compare import check
+from bayestwin.compare.draws.diagnosis import causes
 from bayestwin.compare.draws.references.prepare import prepare
 from bayestwin.compare.draws.statistics import mixing
 from benchmarks import calibration, chains, runner
+
+
+@pytest.fixture(autouse=True)
+def _verdicts_only(monkeypatch):
+    """No verdict depends on its cause, and finding thousands of those takes a third of the time."""
+    monkeypatch.setattr(causes.Diagnosis, "explained", lambda self: self.outcome)
 
 
 def at_most(rate, runs):

@@ -95,34 +95,27 @@ def test_plots_take_a_vectors_name(rng):
     assert label == "quantile of a[1]\n(the furthest off of 3)"
 
 
-def cauchy_alarms(rng, runs=60):
-    start = stats.cauchy.rvs(size=4 * runs, random_state=rng)
-    walks = chains.random_walk(lambda x: -np.log1p(x**2), start, 1.0, 1000, rng)
-    reference = prepare({"x": stats.cauchy()})
-    scored = ((x, reference.score("x", x)) for x in walks.reshape(runs, *SIZE))
-    regions = (reach.unreached(x, each, reach.Mixing(4)) for x, each in scored)
-    return sum(any(region.prob < 0.025 for region in each) for each in regions)
+def alarms(law, runs):
+    """Of the test of an unreached region alone, at a level of 0.05."""
+    reference = prepare({"x": law})
+    found = (reach.unreached(x, reference.score("x", x), law, reach.Mixing(4)) for x in runs)
+    return sum(any(region.prob < 0.025 for region in each) for each in found)
 
 
-def test_a_walk_that_has_not_reached_a_heavy_tail_is_not_accused(rng, monkeypatch):
-    bound = stats.binom.isf(1e-6, 300, 0.05)
-    assert cauchy_alarms(rng, 300) <= bound
-    monkeypatch.setattr(reach, "_visits_of_a_walk", lambda values, pit: np.inf)
-    assert cauchy_alarms(rng, 300) > bound
+@pytest.mark.parametrize("law", [stats.cauchy(), stats.gamma(0.3)], ids=["heavy tail", "pole"])
+def test_a_correct_walk_that_has_not_reached_an_end_is_not_accused(rng, monkeypatch, law):
+    walks = chains.random_walk(law.logpdf, law.rvs(400, rng), 1.0, 1000, rng).reshape(100, *SIZE)
+    assert alarms(law, walks) <= stats.binom.isf(1e-6, 100, 0.05)
+    monkeypatch.setattr(reach, "_visits_of_a_walk", lambda *given: np.inf)
+    assert alarms(law, walks) > stats.binom.isf(1e-6, 100, 0.05)
 
 
 def test_chains_with_a_slow_part_are_not_accused(rng, monkeypatch):
-    def alarms():
-        reference, count = prepare({"x": stats.norm()}), 0
-        for _ in range(100):
-            x = 0.95 * chains.autoregressive(0.9995, SIZE, rng) + rng.normal(0, 0.0975**0.5, SIZE)
-            regions = reach.unreached(x, reference.score("x", x), reach.Mixing(4))
-            count += any(region.prob < 0.025 for region in regions)
-        return count
-
-    assert alarms() <= stats.binom.isf(1e-6, 100, 0.05)
+    slow = chains.autoregressive(0.9995, (400, 1000), rng).reshape(100, *SIZE)
+    runs = rng.normal(0.95 * slow, 0.0975**0.5)
+    assert alarms(stats.norm(), runs) <= stats.binom.isf(1e-6, 100, 0.05)
     monkeypatch.setattr(reach, "_ess_elsewhere", lambda values, pit, mixing: values.size)
-    assert alarms() > stats.binom.isf(1e-6, 100, 0.05)
+    assert alarms(stats.norm(), runs) > stats.binom.isf(1e-6, 100, 0.05)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -23,8 +22,9 @@ from bayestwin.compare.draws.diagnosis import (
     repairs,
 )
 from bayestwin.compare.draws.diagnosis.evidence import Evidence
-from bayestwin.compare.draws.references.derived import DerivedReference, NoReference
+from bayestwin.compare.draws.references.derived import DerivedReference, NoReference, Untestable
 from bayestwin.compare.draws.references.exact import ExactReference
+from bayestwin.compare.draws.references.prepare import PreparedReference
 from bayestwin.compare.draws.report import Outcome
 from bayestwin.compare.draws.statistics.marginal import SETTLED_ESS
 from bayestwin.compare.draws.summary import Summary
@@ -65,7 +65,7 @@ class Diagnosis:
 
     run: Draws
     aligned: Aligned
-    reference: Any
+    reference: PreparedReference | Untestable
     outcome: Outcome
     names: NameMap | None
     watch: Watch
@@ -91,14 +91,19 @@ class Diagnosis:
 
     @property
     def _model(self) -> Model | None:
-        is_model = isinstance(self.reference, DerivedReference | NoReference)
-        return self.reference.model if is_model else None
+        reference = self.reference
+        return reference.model if isinstance(reference, DerivedReference | NoReference) else None
 
     @cached_property
     def _free(self) -> Mapping[str, Summary]:
         """Without the Deterministics, which only repeat a fault, unless they alone have one."""
         sampled, layout, model = self.aligned.sampled, self.reference.layout, self._model
-        free = {n: x for n, x in sampled.items() if not model or layout.scalar(n)[0] in model.free}
+        free = {
+            name: each
+            for name, each in sampled.items()
+            if not self.reference.profile(name).constant
+            and (model is None or layout.scalar(name)[0] in model.free)
+        }
         blamed = {name for each in self.outcome.findings for name in each.subject}
         return free if free and (not blamed or blamed & free.keys()) else sampled
 
@@ -133,6 +138,8 @@ class Diagnosis:
         if marginals_fail:
             cause = repairs.another_scale(evidence, self.aligned.matching)
             cause = cause or repairs.another_order(evidence)
+            if evidence.reference.kind == "predictive":  # it has no transform, and is not fitted
+                return cause
             if not cause and not self._has_own_density:
                 cause = densities.missing_jacobian(evidence, self._model)
         return cause or independence.lost_dependence(evidence, marginals_fail=marginals_fail)
@@ -150,7 +157,8 @@ class Diagnosis:
         if self._evidence:
             table = self._evidence.exact
         else:
-            table = np.unique([each.draws.ravel() for each in self._free.values()], axis=1).T
+            table = np.column_stack([each.draws.ravel() for each in self._free.values()])
+            table = table[np.unique(table.sum(axis=1), return_index=True)[1]]  # a repeat is no neck
         if (found := funnel.find(table, tuple(self._free), ends, layout, self._model)) is None:
             return None
         symptoms = {(each.name, each.below): each.words(layout) for each in self.gathered}

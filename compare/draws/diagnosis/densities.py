@@ -78,7 +78,7 @@ def _log_jacobian(evidence: Evidence, at: Indices, table: Floats) -> Floats:
     for place in at:
         name = evidence.names[place]
         if not evidence.reference.profile(name).round_by_nature:
-            for end in filter(np.isfinite, evidence.reference.law.marginal(name).support()):
+            for end in filter(np.isfinite, evidence.reference.marginal(name).support()):
                 total += np.log(np.abs(table[:, place] - end))
     return total
 

@@ -127,18 +127,17 @@ class Evidence:
     def _drawn(self) -> tuple[Floats, Floats]:
         law: Any = self.reference.law
         rng, tables, points = generator_for(self.run[:, 0].tobytes()), [], []
-        for done in range(0, self._count, LEAST_EXACT):
-            if done and self.watch.overdue:
+        for done in range(0, self._count, BATCH):
+            if done >= LEAST_EXACT and self.watch.overdue:
                 break
             self.watch.report("looking for the cause", done)
-            for _ in range(LEAST_EXACT // BATCH):
-                if isinstance(self.reference, DerivedReference):
-                    points.append(law.sample_flat(BATCH, rng))
-                    values = law.model.constrain(points[-1], tuple(self.variables))
-                else:
-                    values = law.sample(BATCH, rng)
-                columns = [values[n] if n in values else pick(values, n) for n in self.names]
-                tables.append(np.column_stack(columns))
+            if isinstance(self.reference, DerivedReference):
+                points.append(law.sample_flat(BATCH, rng))
+                values = law.model.constrain(points[-1], tuple(self.variables))
+            else:
+                values = law.sample(BATCH, rng)
+            columns = [values[n] if n in values else pick(values, n) for n in self.names]
+            tables.append(np.column_stack(columns))
         return np.vstack(tables, dtype=float), np.vstack(points or [np.empty(0)])
 
     @cached_property

@@ -43,8 +43,8 @@ def of_quantity(quantity: Quantity) -> list[Finding]:
         texts["spread"] = f"spread {abs(ratio - 1):.0%} too {side} (± {error:.0%})"
     if "outliers" in quantity.failed or (quantity.outliers and not texts and not found):
         texts = {"outliers": f"{quantity.outliers:,} of the draws lie too far out for chance"}
-    if "unreached" in quantity.failed and not found and (not texts or _is_cut_off(quantity)):
-        texts = {"unreached": f"no draw is {quantity.regions[0]}"} | texts
+    if "reach" in quantity.failed and not found and (not texts or _is_cut_off(quantity)):
+        texts = {"reach": f"no draw is {quantity.regions[0]}"} | texts
     if not texts and not found:
         texts["tails" if quantity.failed == {"tails"} else "shape"] = _shape(quantity)
     return found + [Finding((quantity.name,), *item, (quantity.shown,)) for item in texts.items()]

@@ -62,7 +62,7 @@ def another_scale(evidence: Evidence, matching: Matching) -> Cause | None:
 
 def _scale_of(evidence: Evidence, at: Indices) -> Scale | None:
     # A small positive number has much the same logit as logarithm, so the support decides.
-    is_share = evidence.reference.law.marginal(evidence.names[at[0]]).support()[1] <= 1
+    is_share = evidence.reference.marginal(evidence.names[at[0]]).support()[1] <= 1
     low, high = evidence.exact[:, at].min(axis=0), evidence.exact[:, at].max(axis=0)
     for scale in SCALES:
         middle = scale.function(np.median(evidence.run[:, at], axis=0))

@@ -61,6 +61,9 @@ class ExactReference:
     def knows_dependence(self) -> bool:
         return [part.names for part in self._parts] == [self.names]
 
+    def marginal(self, name: str) -> Marginal:
+        return self._describe(name)[0]
+
     def profile(self, name: str) -> Profile:
         return self._describe(name)[1]
 

@@ -11,6 +11,7 @@ from bayestwin.compare.draws.diagnosis import health
 from bayestwin.compare.draws.diagnosis.chains import Chains
 from bayestwin.compare.draws.profile import Profile
 from bayestwin.compare.draws.references.base import Novel, Reference, Scored
+from bayestwin.compare.draws.references.exact import ExactReference
 from bayestwin.compare.draws.rounding import Cells
 from bayestwin.compare.draws.statistics.mixing import Mixing
 from bayestwin.compare.draws.statistics.reach import Region, unreached
@@ -25,7 +26,7 @@ SHARES = {
     "spread": 0.30,
     "shape": 0.08,
     "tails": 0.05,
-    "unreached": 0.02,
+    "reach": 0.02,
     "outliers": 0.01,
     "dependence": 0.24,
 }
@@ -104,14 +105,14 @@ def examine(
         problem = health.degenerate(
             sampled, discrete=repeats, particles=mixing.particles, step=step
         )
-    failed, outliers, is_against_snapshot = set[str](), 0, scored.novel is not None
-    has_ends = not (is_against_snapshot or profile.round_by_nature or scored.too_coarse)
-    regions = unreached(draws, scored, mixing) if has_ends else []
+    failed, outliers, regions = set[str](), 0, list[Region]()
+    if isinstance(reference, ExactReference) and not (profile.round_by_nature or scored.too_coarse):
+        regions = unreached(draws, scored, reference.marginal(name), mixing)
     if problem is None:
         outcomes = _outcomes(scored, sizes, mixing, alpha)
         failed = {aspect for aspect, verdict in outcomes if verdict is Verdict.DISAGREE}
-        if regions and regions[0].prob < alpha * SHARES["unreached"] / 2:
-            failed.add("unreached")
+        if regions and regions[0].prob < alpha * SHARES["reach"] / 2:
+            failed.add("reach")
         far = _outliers(scored, min(sizes), alpha * SHARES["outliers"])
         outliers, late = int(far.sum()), far[:, int(WARM_UP * far.shape[1]) :].any()
         if not profile.constant:
@@ -142,7 +143,7 @@ def examine(
         problems=tuple(f"{shown}: {each}" for each in problems),
         outliers=outliers,
         regions=tuple(regions),
-        is_against_snapshot=is_against_snapshot,
+        is_against_snapshot=not isinstance(reference, ExactReference),
     )
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from bayestwin.analytic.law import Marginal
 from bayestwin.arrays import Floats
 from bayestwin.compare.draws.references.base import Scored
 from bayestwin.compare.draws.statistics.mixing import Mixing
@@ -44,18 +45,19 @@ class Region:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def unreached(draws: Floats, scored: Scored, mixing: Mixing) -> list[Region]:
+def unreached(draws: Floats, scored: Scored, marginal: Marginal, mixing: Mixing) -> list[Region]:
     """The ends, if any, at which real mass has no draw. The least likely comes first."""
     regions = []
     for sign in (1, -1):
         least = float(np.min(sign * scored.scores))
         if (surely := float(special.ndtr(least - 2 * scored.allowance))) >= LEAST_MASS:
             values, pit = sign * draws, special.ndtr(sign * scored.scores)
+            edge, mass = sign * float(values.min()), float(pit.min())
+            width = abs(edge - float(marginal.ppf(mass / 2 if sign == 1 else 1 - mass / 2)))
             visits = min(
                 -np.log1p(-min(surely, 0.99)) * _ess_elsewhere(values, pit, mixing),
-                _visits_of_a_walk(values, pit),
+                _visits_of_a_walk(values, pit, width),
             )
-            edge, mass = sign * float(values.min()), float(pit.min())
             regions.append(Region(sign == 1, edge, mass, float(np.exp(-visits))))
     return sorted(regions, key=lambda region: (region.prob, -region.mass))
 
@@ -74,14 +76,19 @@ def _ess_elsewhere(values: Floats, pit: Floats, mixing: Mixing) -> float:
     return ess if ess >= LEAST_ESS else 0.0
 
 
-def _visits_of_a_walk(values: Floats, pit: Floats) -> float:
-    """Half the visits that a random walk with these steps would pay to the low edge.
+def _visits_of_a_walk(values: Floats, pit: Floats, width: float) -> float:
+    """A cautious count of the visits that a random walk with these steps would pay to the low end.
 
-    Where the density f is low, as in a heavy tail, that is far fewer than its ESS suggests. A
-    diffusion with steps of variance s² arrives at a rate of s² / (2 ∫ dx / f) (Kramers).
+    In two cases that is far fewer than its ESS suggests. Where the density f is low, as in a heavy
+    tail, steps of variance s² arrive at a rate of s² / (2 ∫ dx / f) (Kramers). Where it is high, as
+    at a pole, they seldom land in the small `width` that holds the mass.
     """
     places = np.linspace(0, values.size // 2, STEPS + 1).astype(int)
     widths, masses = (np.diff(np.sort(each, axis=None)[places]) for each in (values, pit))
     resistance = np.sum(widths**2 / np.maximum(masses, 1e-300))
     steps = np.diff(values, axis=1)[values[:, :-1] <= np.median(values)]
-    return float(values.size * np.mean(steps**2) / resistance / 4) if resistance > 0 else 0.0
+    moves = np.abs(steps[steps != 0])
+    if not (resistance > 0 and moves.size):
+        return 0.0
+    arrivals = values.size * np.mean(steps**2) / (2 * resistance)
+    return float(min(arrivals, moves.size * width / moves.mean()) / 2)

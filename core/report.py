@@ -4,16 +4,16 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from bayestwin.render import html, text
 from bayestwin.render.data import strict
 from bayestwin.render.document import Block, Bullets, Line
 from bayestwin.verdict import Verdict
 
-# So that a report of any size fits on a screen.
-MOST_BULLETS = 6  # of findings, and of problems
-MOST_NOTES = 12
+MOST_BULLETS = 12  # of each kind
+# So that a report on a run of any size fits on a screen.
+MOST_OF_A_RUN = 6  # findings, and problems
 MOST_ROWS = 10
 MOST_IN_HEADLINE = 3
 
@@ -94,6 +94,8 @@ class BaseReport(ABC):
         notes: what else a reader should know, such as what was not tested.
     """
 
+    _most_faults: ClassVar[int] = MOST_BULLETS
+
     verdict: Verdict
     _: KW_ONLY
     cause: Cause | None = None
@@ -115,7 +117,8 @@ class BaseReport(ABC):
 
     def conclusion(self) -> list[Block]:
         """The verdict, its cause and cure, and the evidence."""
-        remarks = (*few(self.findings), *few(self.problems), *few(self.notes, MOST_NOTES))
+        most = self._most_faults
+        remarks = (*few(self.findings, most), *few(self.problems, most), *few(self.notes))
         return [*self._lead(), Bullets(remarks)] if remarks else self._lead()
 
     def blocks(self) -> list[Block]:
@@ -189,6 +192,8 @@ class MonteCarloReport(BaseReport):
         alpha: the most that the chance of "disagree" can be for a correct run.
         required: the resolution that "agree" needs.
     """
+
+    _most_faults: ClassVar[int] = MOST_OF_A_RUN
 
     alpha: float
     required: float

@@ -10,7 +10,7 @@ from bayestwin.compare.draws.profile import INTERVAL, Profile
 from bayestwin.compare.plots import style
 
 MOST_TICKS = 12
-LONGEST_TICK = 14
+LONGEST_TICK = 18
 # Gaps are hard to see among many intervals, or ones far shorter than the range of all, so those
 # are standardised.
 MOST_UNSCALED, MOST_RANGE = 30, 25
@@ -43,7 +43,7 @@ def draw(
     if wrong:
         floor = np.full(len(wrong), ax.get_ylim()[0])
         ax.plot(list(wrong), floor, "x", color="black", ms=5, label="disagrees")
-    style.finish(ax, f"{style.one_line(variable)}: medians and 95% intervals", label, [])
+    style.finish(ax, f"{style.one_line(variable)}: median, 95%", label, [])
     every = slice(None, None, -(-len(titles) // MOST_TICKS))
     ticks = [title.removeprefix(variable).strip("[] ") or title for title in titles[every]]
     ax.set_xticks(places[every], [style.one_line(tick, LONGEST_TICK, ticks) for tick in ticks])

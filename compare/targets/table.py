@@ -30,6 +30,8 @@ class TargetResult:
             return f"the sampler raised {type(self.error).__name__}: {self.error}"
         if self.verdict is Verdict.AGREE:
             return None
+        if self.report.cause:
+            return self.report.cause.text.removesuffix(".")
         causes = [*self.report.findings[:2]] or self.report.problems[:1]
         return "; ".join(map(str, causes)) or "it mixes too slowly to reach the resolution"
 

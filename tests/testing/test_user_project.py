@@ -51,7 +51,8 @@ def test_both_pass_and_then_each_fails_on_its_bug(project):
     failed = run_pytest(project).stdout
     assert "3 failed" in failed
     assert "disagree: The prior of rate" in failed
-    assert re.search(r"disagree: theta: location [\d.]+ sd too high", failed)
+    assert "disagree: the draws match the posterior without the Jacobian for theta" in failed
+    assert re.search(r"theta: location [\d.]+ sd too high", failed)
     assert re.search(r"slope: location [\d.]+ sd too low", failed)
     assert re.search(r"test_metropolis.py:\d+: AssertionError", failed)
     assert "assertions.py" not in failed

@@ -81,7 +81,7 @@ class Diagnosis:
         problems = outcome.problems
         if not outcome.findings and not problems:
             problems = [
-                f"the chains mix too slowly to be judged: the least ESS is {outcome.ess:.0f}"
+                f"the least ESS is {outcome.ess:,.0f}, and a longer run would share the fault"
             ]
         return replace(outcome, cause=cause, needed=None, problems=problems)
 
@@ -151,7 +151,9 @@ class Diagnosis:
     def _of_geometry(self) -> Cause | None:
         regions = {name: each for name, each in self.outcome.regions.items() if name in self._free}
         layout = self.reference.layout
-        ends = funnel.suspects(regions, self.gathered, self.run.divergences or 0)
+        is_short = self._evidence is not None and self.outcome.needed is not None
+        diverged = bool(self.run.divergences)
+        ends = funnel.suspects(regions, self.gathered, diverged=diverged, is_short=is_short)
         if not ends:
             return None
         if self._evidence:

@@ -19,7 +19,8 @@ type End = tuple[str, bool]  # a scalar, and whether it is the low end
 OUTER = 0.2  # the share of the draws in which divergences may gather
 CHANCE = 1e-3  # that scattered divergences gather so, at an end of any scalar
 LEAST_GATHERED = 0.4
-UNLIKELY = 0.01  # a region's `prob`, where no divergence bears it out
+UNLIKELY = 0.01  # a region's `prob`
+LARGE_MASS = 0.05  # which is suspect beside divergences, however slow the chains are
 SLICE = 0.1  # the share of a sample that stands for the neck, and for the middle
 NARROWING = 1.8  # from the middle to the neck, in conditional sd
 MOST_ELEMENTS = 20  # of each variable, that are looked at
@@ -90,16 +91,21 @@ def gatherings(sampled: Mapping[str, Summary], diverging: Booleans | None) -> li
 
 
 def suspects(
-    regions: Mapping[str, Region], gathered: list[Gathering], divergences: int
+    regions: Mapping[str, Region], gathered: list[Gathering], *, diverged: bool, is_short: bool
 ) -> list[End]:
-    """The ends at which the sampler is in trouble."""
+    """The ends at which the sampler is in trouble.
+
+    If a run `is_short` and otherwise sound, divergences at an end that it reached are no trouble.
+    """
     ends = [
         (name, region.below)
         for name, region in sorted(regions.items(), key=lambda item: -item[1].mass)
-        if divergences or region.prob < UNLIKELY
+        if region.prob < UNLIKELY or (diverged and region.mass > LARGE_MASS)
     ]
-    ends = [*ends[:MOST_SUSPECTS], *((each.name, each.below) for each in gathered[:MOST_SUSPECTS])]
-    return list(dict.fromkeys(ends))
+    troubled = [
+        (each.name, each.below) for each in gathered if not is_short or each.name in regions
+    ]
+    return list(dict.fromkeys([*ends[:MOST_SUSPECTS], *troubled[:MOST_SUSPECTS]]))
 
 
 def find(

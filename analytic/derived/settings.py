@@ -35,7 +35,7 @@ class Settings:
     # The reach of the methods.
     most_joint: int = 14  # entries integrated together: beyond it no proposal is close enough
     most_shared: int = 7  # outer entries, when each of their values costs a factorisation or sweep
-    most_swept: int = 3  # the same for a sweep, where annealing is the alternative
+    most_swept: int = 2  # the same for a sweep, where annealing is the alternative
     many_inner: int = 40  # fewer Gaussian entries than this cost too little for that limit
     most_states: int = 50_000
     most_modes: int = 24  # for one state; with more, the density counts as rugged
@@ -64,11 +64,6 @@ class Settings:
     # Marginals.
     least_in_tail: int = 25  # effective points behind a table's last knot, so 20% error there
     tail_share: float = 1e-3  # a moment is withheld if this much of it may lie far out, unseen
-
-    @property
-    def hasty(self) -> bool:
-        """Whether the aim is coarser than the usual one, so that speed counts for more."""
-        return self.error > Settings.error
 
     def aiming_at(self, error: float) -> Self:
         error = min(error, 0.8 * self.most_sampled_error)  # an aim may be missed by a little

@@ -33,7 +33,7 @@ def rank(problem: Problem) -> float | None:
         return None
     if problem.model.dim <= problem.settings.most_scanned:
         return None
-    return 2.5 if problem.settings.hasty else 4
+    return 4
 
 
 def answers(problem: Problem, rest: Integrate) -> Iterator[Answer]:

@@ -55,7 +55,6 @@ def fitted(
     Given each point's number among `chains`, it fits the shape that they have, each about its own
     mean. That serves chains in different modes.
     """
-
     if len(sample) < FEWEST_POINTS:
         return earlier
     try:

@@ -22,6 +22,7 @@ COSTLY = 12  # gradients for one fresh point
 MOST_THINNING = 16
 NEGLIGIBLE = 14.0  # nats, for a mode's mass
 MOST_WIDER = 3.0  # the log of the most that another mode may be wider, in each entry
+MOST_CHAINS = 0.8  # the share that shows what is usual
 NUDGE = 1e-5
 PATIENCE = 24  # windows of single chains without news
 RETURN_LENGTH, MOST_RETURNS = 8, 16  # windows in which a stray chain may come back
@@ -35,9 +36,9 @@ class Kernel:
         density: of x.
         step, count: of one Hamiltonian transition.
         thinning: transitions after which a chain has about forgotten where it was.
-        ratios: the least, the median and the greatest `hmc.log_ratio` that its chains met. The
-            median is a rough log mass.
-        reach: the largest entry of z that they met.
+        log_mass: a rough one.
+        ratios: the range of `hmc.log_ratio` that most of its chains kept to.
+        reach: the largest entry of z that most of them met. One may have left for another mode.
     """
 
     density: Density
@@ -46,16 +47,13 @@ class Kernel:
     step: float
     count: int
     thinning: int
-    ratios: Floats
+    log_mass: float
+    ratios: tuple[float, float]
     reach: float
 
     @property
     def of_z(self) -> Density:
         return pulled_back(self.density, self.transport)
-
-    @property
-    def log_mass(self) -> float:
-        return float(self.ratios[1])
 
     def claim(self, x: Floats) -> Floats:
         """The log density at x of the map's own law, with this mode's mass."""
@@ -66,7 +64,7 @@ class Kernel:
     def holds(self, z: Points) -> Booleans:
         """Whether each point is like those that its own chains met."""
         ratio, near = hmc.log_ratio(z), np.abs(z.x).max(axis=1) <= self.reach
-        return np.asarray(near & (ratio >= self.ratios[0]) & (ratio <= self.ratios[2]))
+        return np.asarray(near & (ratio >= self.ratios[0]) & (ratio <= self.ratios[1]))
 
     def strays(self, chains: Chains, rng: np.random.Generator) -> tuple[Chains, int]:
         """The chains that this kernel does not bring home, with a heavy one first; and how many it
@@ -123,19 +121,25 @@ def tuned(
         sample = window.x[len(chains) * (0 if turn else LENGTH // 4) :]
         recent = [*recent[-3 if turn > 2 and costly else -1 :], sample[sample.finite]]
         transport = fitting.fitted(density, Points.joined(recent), transport, rng)
-    step, count = hmc.path(float(np.median(chains.steps)))
-    ratios, reach = np.quantile(hmc.log_ratio(window.z), [0, 0.5, 1]), np.abs(window.z.x).max()
-    kernel = Kernel(
+    return _frozen(density, transport, window), chains
+
+
+def _frozen(density: Density, transport: Transport, window: Window) -> Kernel:
+    ratios, sizes = window.by_chain(hmc.log_ratio(window.z)), window.by_chain(np.abs(window.z.x))
+    step, count = hmc.path(float(np.median(window.ends.steps)))
+    extremes = -ratios.min(axis=0), ratios.max(axis=0), sizes.max(axis=(0, 2))
+    below, above, reach = np.quantile(extremes, MOST_CHAINS, axis=1, method="higher").tolist()
+    return Kernel(
         density,
-        window.z.x.shape[1],
-        transport,
-        step,
-        count,
-        _thinning(window),
-        ratios,
-        float(reach),
+        dim=sizes.shape[-1],
+        transport=transport,
+        step=step,
+        count=count,
+        thinning=_thinning(window),
+        log_mass=float(np.median(ratios)),
+        ratios=(-below, above),
+        reach=reach,
     )
-    return kernel, chains
 
 
 def _thinning(window: Window) -> int:

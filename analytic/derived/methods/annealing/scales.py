@@ -60,19 +60,16 @@ def layers(
     """
     dim = sample.x.shape[1]
     found = Families(*_parents(sample.x, _log_curvatures(density, sample, np.arange(dim), rng)))
-    allowed = np.zeros((dim, dim if len(found.parents) or earlier else 0), bool)
+    allowed = np.zeros((dim, dim), bool)  # which entries may scale which
     if len(found.parents):
         allowed[found.parents] = found.effects > 0
         # A shared scale may show in a child only once the child's own is allowed for.
         allowed[found.parents[~found.local]] = found.effects.any(axis=0)
     turned = None
     if earlier is not None:
-        turned = bases.of_blocks(
-            density,
-            sample,
-            earlier.blocks,
-            allowed.any(axis=0) | allowed.any(axis=1) | np.isin(np.arange(dim), earlier.parents),
-        )
+        taken = allowed.any(axis=0) | allowed.any(axis=1)
+        taken[earlier.parents] = True
+        turned = bases.of_blocks(density, sample, earlier.blocks, taken)
     elif len(found.parents):
         turned = bases.within_blocks(density, sample, found.blocks)
     if turned is not None:
@@ -155,14 +152,10 @@ def _shrinkage(
     offset, rate, gaps = _knees(index, logs, largest)
     power = np.full(len(children), 0.5)
     if either_way:
-        other_offset, other_rate, other_gaps = _knees(-index, -logs, largest)
-        better = other_gaps.var(axis=0) < gaps.var(axis=0)
-        offset[better], rate[better], power[better] = (
-            other_offset[better],
-            -other_rate[better],
-            -0.5,
-        )
-        gaps[:, better] = -other_gaps[:, better]
+        other = _knees(-index, -logs, largest)
+        better = other[2].var(axis=0) < gaps.var(axis=0)
+        offset, rate = np.where(better, other[0], offset), np.where(better, -other[1], rate)
+        gaps, power = np.where(better, -other[2], gaps), np.where(better, -0.5, power)
     slopes *= rate / largest
     offset -= centre @ slopes
     r = np.exp(offset + sample.x[:, parents] @ slopes)

@@ -31,11 +31,11 @@ def rank(problem: Problem) -> float | None:
         return None
     settings, hubs, count = problem.settings, len(_hubs(problem)), len(problem.continuous)
     alone = len(problem.discrete) > 0 or count <= settings.most_scanned
-    most = settings.most_shared if alone else settings.most_swept - settings.hasty
+    most = settings.most_shared if alone else settings.most_swept
     if hubs > min(most, count - 1):
         return None
     others = count - len(problem.structure.gaussian)
-    saves = others > 2 and hubs <= others - 2 and (hubs <= 2 or others > 9)
+    saves = others > 2 and hubs <= others - 2 and (hubs <= settings.most_swept or others > 9)
     if saves or (len(problem.discrete) and others and not hubs):
         return 0
     return 3 if alone else None

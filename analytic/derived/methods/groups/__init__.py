@@ -35,7 +35,10 @@ def rank(problem: Problem) -> float | None:
     if hubs > min(most, count - 1):
         return None
     others = count - len(problem.structure.gaussian)
-    saves = others > 2 and hubs <= others - 2 and (hubs <= settings.most_swept or others > 9)
+    # A grid takes three entries in fewer evaluations than a sweep under one hub does.
+    saves = others >= max(hubs + 2, 4 if hubs else 3) and (
+        hubs <= settings.most_swept or others > 9
+    )
     if saves or (len(problem.discrete) and others and not hubs):
         return 0
     return 3 if alone else None
@@ -71,10 +74,10 @@ def _hubs(problem: Problem) -> Indices:
 
 def swept(problem: Problem, step: float) -> Problem:
     panels = int(14 / step)  # a normal's sweep runs from t = −7 to 7
-    condition = partial(sweep, problem.budget, problem.inner, step)
-    return replace(
-        problem, condition=condition, cost=3 * panels, size=2 * panels * len(problem.inner)
-    )
+    condition, cost = partial(sweep, problem.budget, problem.inner, step), 3 * panels
+    if not len(problem.outer):  # there is then only one law, however often it is asked for
+        condition, cost = condition(problem.whole(np.empty((1, 0)))).for_each, 1
+    return replace(problem, condition=condition, cost=cost, size=2 * panels * len(problem.inner))
 
 
 def _near_modes(problem: Problem) -> Floats:

@@ -41,6 +41,13 @@ class GroupsGiven:
     masses: Floats
     log_mass: Floats
 
+    def for_each(self, points: Floats) -> "GroupsGiven":
+        """The law at one point, repeated for each of these."""
+        tables = self.mode, self.scale, self.logs, self.log_grads, self.masses
+        mode, scale, logs, grads, masses = (each.repeat(len(points), axis=-2) for each in tables)
+        log_mass = self.log_mass.repeat(len(points))
+        return GroupsGiven(self.step, mode, scale, logs, grads, masses, log_mass)
+
     def draw(self, normals: Floats) -> Floats:
         scores, grads = self._scores
         panel = np.zeros(normals.shape, np.intp)

@@ -15,6 +15,7 @@ from typing import Any
 import matplotlib.style
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayestwin.analytic.law import Posterior
@@ -58,12 +59,12 @@ class Sheet:
 def sheets(section: Section) -> list[Sheet]:
     """One sheet for each quantity that is shown, then the pairs, the update and the predictive.
 
-    A regression's data comes before them all.
+    Before them come a regression's data, and what is wrong if anything is.
     """
     asked, comparison = section
     run, exact = comparison.run, comparison.exact
     if exact is None:
-        return _without_reference(run.posterior)
+        return [*_overview(run.posterior), *_without_reference(run.posterior)]
     reference = ExactReference(exact, words=asked.labels)
     shown, note = _chosen(run.posterior)
     views = {
@@ -99,7 +100,7 @@ def sheets(section: Section) -> list[Sheet]:
         words = f"{future_note} Predictive: {asked.predicted}.".strip()
     panels = (*updates, *joint, *forecasts)
     whole = [Sheet("model", "The model as a whole", panels, words)] if panels else []
-    return [*_data(section, reference), *found, *whole]
+    return [*_data(section, reference), *_overview(run.posterior), *found, *whole]
 
 
 def save_figures(sections: Sequence[Section], folder: str | os.PathLike[str]) -> list[Path]:
@@ -127,8 +128,8 @@ def figure_of(sheet: Sheet, model: str) -> Figure:
     figure = Figure((width * columns, (height + 0.3) * rows + 0.5), layout="constrained")
     for place, panel in enumerate(sheet.panels, start=1):
         ax = figure.add_subplot(rows, columns, place)
-        panel.draw(ax=ax)
         ax.set_title(panel.title, fontsize="medium", color=style.NEUTRAL)
+        panel.draw(ax=ax)
     lines = filter(None, [f"{model}: {sheet.title}", sheet.note])
     ems = 5.5 * width * columns
     title = "\n".join(style.wrapped(style.one_line(line, int(3 * ems)), ems) for line in lines)
@@ -151,6 +152,21 @@ def house_style() -> Iterator[None]:
     with matplotlib.style.context(["default", LOOK]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
+
+
+def _overview(report: Report) -> list[Sheet]:
+    """The first picture of `report.plot()`. For a lone scalar it would repeat the density."""
+    if report or len(report.parameters) == 1:
+        return []
+
+    def draw(ax: Axes) -> None:
+        figure: Any = ax.figure
+        inches = figure.get_size_inches()
+        ax.remove()  # the report brings axes and a size of its own
+        report.plot(most=1, figure=figure).set_size_inches(inches)
+
+    title = "What is wrong" if report.findings else "What is in doubt"
+    return [Sheet("overview", title, (Panel("Overview", draw, WIDE_PANEL),))]
 
 
 def _without_reference(report: Report) -> list[Sheet]:

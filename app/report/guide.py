@@ -13,6 +13,8 @@ TERMS = {
     "draws, chains": "A sampler makes several independent runs, its chains, and each is a series "
     "of values, its draws. 4 × 1,000 is 4 chains of 1,000 draws.",
     "divergences": "Steps that NUTS gave up, because the density curved too sharply for it.",
+    "funnel, non-centred": "In a funnel some parameters are squeezed together as a scale shrinks, "
+    "and a sampler cannot follow. The non-centred form, mean + scale × z, has no such neck.",
     "score identities": "Averages of the density's gradient that are known for any model. "
     "They can show a fault where there is no exact answer.",
     "prior, posterior": "What is believed of the parameters before the data, and after.",
@@ -29,7 +31,7 @@ TERMS = {
     "R-hat": "Near 1 when the chains are alike. Above about 1.01, they have not mixed.",
     "off/MCSE": "The sampled mean minus the exact one, in MCSEs. It is usually between −2 and 2.",
     "verdict": "That of one row. Under “disagree” is what is off, such as its location, its "
-    "spread, its tails, or its dependence on another quantity.",
+    "spread, its tails, its dependence on another quantity, or its reach: a region with no draw.",
     "comparison": "Something that follows from the parameters, such as which coin is best.",
     "estimate, MLE, MAP": "A single best value. The MLE is the peak of the likelihood, and the "
     "MAP is the peak, or mode, of the posterior.",
@@ -41,6 +43,8 @@ TERMS = {
     "Above 1, the data favour that row.",
     "Data and fit": "Dots are the data. The darker band holds the mean with probability 95%, and "
     "the paler one a new observation. Dashes are the darker band by the sampler's draws.",
+    "Overview": "The worst variable, or the fault itself. For an array, each element's median and "
+    "95% interval. For a funnel, the draws against the scale that narrows them.",
     "Density": "The dark orange line is exact, and the blue bars are sampled.",
     "CDF difference": "The share of draws below each exact quantile, minus what it should be. "
     "Correct draws stay inside the band in 95% of plots or more. The verdict asks for much "

@@ -15,7 +15,7 @@ from bayestwin.arrays import Floats
 from bayestwin.compare.plots import style
 
 PANEL = 2.5, 1.9  # inches
-TITLE = 15  # ems
+TITLE = 16  # ems
 KEY = (
     "Where the truth fell among the draws. The bars should be level, and between the dashed lines."
     "\nA valley means too narrow, a hump too wide, and a slope biased."

@@ -46,7 +46,10 @@ def test_of_fifty_parameters_the_wrong_one_is_drawn_and_the_cap_is_stated():
         return values
 
     case = regression_on([f"c{column}" for column in range(1, 49)])
-    _, *quantities, whole = gallery.sheets(comparison_of(case, shift_one))
+    _, overview, *quantities, whole = gallery.sheets(comparison_of(case, shift_one))
+    assert overview.title == "What is wrong"
+    [ax] = gallery.figure_of(overview, "regression").axes
+    assert [list(line.get_xdata()) for line in ax.lines if line.get_marker() == "x"] == [[30]]
     assert len(quantities) == gallery.MOST_QUANTITIES
     assert "beta[c30]" in [sheet.title for sheet in quantities]
     assert quantities[0].note == "4 of 50 quantities are drawn: those with the worst verdicts."
@@ -112,8 +115,8 @@ def test_a_model_out_of_reach_has_its_chains_drawn_even_if_they_are_stuck_or_not
         return {"mu": values["mu"] * np.nan, "sigma2": values["sigma2"] * 0 + 4}
 
     section = comparison_of(TWINS["normal"].example(), spoil)
-    [sheet] = gallery.sheets(section._replace(comparison=replace(section.comparison, exact=None)))
-    figure = gallery.figure_of(sheet, "mine")
+    sheets = gallery.sheets(section._replace(comparison=replace(section.comparison, exact=None)))
+    _, figure = (gallery.figure_of(sheet, "mine") for sheet in sheets)
     assert [ax.get_title() for ax in figure.axes] == ["Each chain", "Trace"] * 2
     assert [set(line.get_ydata()) for line in figure.axes[3].lines[:4]] == [{4}] * 4
 

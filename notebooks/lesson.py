@@ -5,19 +5,23 @@ import io
 from collections.abc import Callable
 
 import ipywidgets
-from IPython.display import DisplayHandle, display
+from IPython.display import display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 PANEL = (4.0, 3.1)  # inches
 DPI = 90
 RUN_ME = "Run the notebook to get the sliders."
-# Sliders die with their kernel, and JupyterLab then puts an error in their place. Say what to do.
-LOST = ".jp-OutputArea:has(.lesson-sliders) .jp-OutputArea-output.jupyter-widgets:not(:has(*))"
-LOST_SLIDERS = f"""<style class="lesson-sliders">
-{LOST} {{ visibility: hidden; }}
-{LOST}::before {{ content: "{RUN_ME}"; visibility: visible; }}
-</style>"""
+# Widgets die with their kernel, and JupyterLab then puts errors in their place. This hides those,
+# and shows a still of the figure instead.
+LOST = ".jp-OutputArea:has(.lesson-still):has(.jupyter-widgets):not(:has(.widget-image))"
+STILL = f"""<style>
+{LOST} .jupyter-widgets {{ display: none; }}
+{LOST} .lesson-still {{ display: block !important; }}
+</style>
+<div class="lesson-still" style="display: none">
+<p>{RUN_ME}</p><img alt="" src="data:image/png;base64,PNG">
+</div>"""
 
 
 def panels(columns: int = 1, rows: int = 1) -> tuple[Figure, list[Axes]]:
@@ -37,8 +41,8 @@ def show(figure: Figure) -> None:
 class Explorer:
     """Draws `draw(**values)` again whenever a slider moves.
 
-    The figure is an ordinary output and no widget, so it is still there when a saved notebook is
-    opened again. `advance` names a slider that a button moves on by one.
+    The figure is a widget too, since a page that was reloaded finds its widgets again, but ignores
+    updates to an ordinary output. `advance` names a slider that a button moves on by one.
     """
 
     def __init__(
@@ -58,7 +62,7 @@ class Explorer:
             slider.description = slider.description or name.replace("_", " ")
             slider.style.description_width, slider.continuous_update = "initial", False
             slider.observe(self._redraw, "value")
-        self._shown: list[DisplayHandle] = []
+        self.image = ipywidgets.Image(format="png")
         self._resetting = False
         self._redraw()
 
@@ -72,9 +76,7 @@ class Explorer:
 
     def _redraw(self, change: object = None) -> None:
         if not self._resetting:
-            self.png = _png(self.draw(**self.values))
-            for handle in self._shown:
-                handle.update(_output(self.png), raw=True)
+            self.image.value = _png(self.draw(**self.values))
 
     def _advance(self, slider: ipywidgets.ValueWidget) -> None:
         slider.value += 1
@@ -90,8 +92,9 @@ class Explorer:
         controls = [*self.sliders.values(), *self.buttons.values()]
         box = ipywidgets.Box(controls, layout={"flex_flow": "wrap"})
         display(box._repr_mimebundle_() | {"text/plain": RUN_ME}, raw=True)
-        self._shown.append(display(_output(self.png), raw=True, display_id=True))
-        display({"text/html": LOST_SLIDERS}, raw=True)
+        plain = _output(self.image.value)  # for a reader with no widgets
+        display(self.image._repr_mimebundle_() | plain, raw=True)
+        display({"text/html": STILL.replace("PNG", plain["image/png"])}, raw=True)
 
 
 def _output(png: bytes) -> dict[str, str]:

@@ -57,7 +57,7 @@ def tidy(notebook: nbformat.NotebookNode) -> None:
 
 
 def _lasting(output: nbformat.NotebookNode) -> bool:
-    for_sliders = 'class="lesson-sliders"' in output.get("data", {}).get("text/html", "")
+    for_sliders = 'class="lesson-still"' in output.get("data", {}).get("text/html", "")
     return output.get("name") != "stderr" and not for_sliders
 
 

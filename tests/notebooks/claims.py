@@ -1,4 +1,4 @@
-"""What each lesson's prose says of its results, as code to run after its last cell."""
+"""What each lesson's prose says, as code to run after its last cell and after its solutions."""
 
 CLAIMS = {
     "1-coin": """
@@ -29,6 +29,7 @@ explorer.buttons["Next step"].click()
 assert explorer.values["steps_taken"] == explorer.start["steps_taken"] + 1
 explorer.buttons["Reset"].click()
 exercise(explorer)
+assert by_run.start == {"run": 0.25}
 exercise(by_run)
 """,
     "5-when-it-goes-wrong": """
@@ -38,19 +39,58 @@ assert all(r_hat < 1.02 and reports[key].verdict == "disagree" for key, r_hat in
 for row in reports["mean-field ADVI"].parameters:
     assert abs(row.draws.mean() - row.exact.mean) < 0.25 * row.exact.sd
     assert row.draws.std() < 0.7 * row.exact.sd
-assert caught.startswith("disagree: theta")
+assert reports["missing Jacobian"].cause.kind == "jacobian"
+assert caught.startswith("disagree: ") and "theta" in caught
 """,
     "6-beyond-conjugacy": """
 assert abs(exact_coin.log_evidence - np.log(evidence)) < 1e-6
+assert reports["clinics"] and 0.3 < special.expit(quantiles["exact"][1, 0]) < 0.37
 assert reports["coin"] and reports["line"] and reports["non-centred"] and not reports["centred"]
+assert cause.subject == ("tau", "theta") and "non-centred" in cause.cure
 assert centred_idata.sample_stats["diverging"].any() and az.ess(centred_idata)["tau"] < 800
 missed, reached = ((run.posterior["tau"] < 0.25).mean() for run in (centred_idata, idata))
 assert missed < 0.025 < reached
 """,
     "7-test-your-own": """
-assert reports["MALA"] and reports["mended"]
+assert reports["MALA"] and reports["mended"] and reports["rewrite"].offset > 0
+assert reports["rewrite"] and "likelihood customers" in str(reports["first try"].findings[0])
 assert reports["Langevin"].verdict == reports["slip"].verdict == "disagree"
 assert 0.005 < np.mean(spreads[20:]) - 1 < reports["chains"].resolution.spread / 2
 assert all(row.pit.mean() > 0.72 for row in reports["slip"].quantities[:3])
+""",
+}
+
+ANSWERS = {
+    "1-coin": """
+assert np.isclose(sure.predictive(trials=1).marginal().pmf(1), 4 / 5)
+assert np.isclose(book.mode()["theta"], 16 / 25) and factor < 1
+assert round(float(exact.marginal().sf(0.5)), 2) == 0.92 and abs(share - 0.92) < 0.025
+""",
+    "2-normal": """
+assert in_sigma**2 > in_sigma2 and 1.68 < np.mean(roots) < 1.86
+assert np.allclose(flat.interval("mu"), normal.mle(y[:5], sigma=2).interval("mu"))
+""",
+    "3-regression": """
+assert np.isclose(narrowest, -2.3) and -2.5 < x[:20].mean() < narrowest
+assert planned.marginal("beta[1]").std() < exact[5].marginal("beta[1]").std() / 2
+assert parabola.log_evidence < exact[100].log_evidence
+""",
+    "4-mcmc": """
+assert round(darts_needed, -5) == 2.7e6 and moves.std() > walk.std()
+assert summary(check(thinned, exact))["ESS"] < summary(check(runs[best], exact))["ESS"]
+""",
+    "5-when-it-goes-wrong": """
+assert confirmed and unnoticed and hidden and 0.4 < on_the_right < 0.6
+""",
+    "6-beyond-conjugacy": """
+assert 6 < mean_of_a < 6.5 and 0.55 < beats < 0.66
+assert abs(np.log(area) - exact_schools.log_evidence) < 0.001
+assert precise.marginal("tau").cdf(3) < 1e-6
+""",
+    "7-test-your-own": """
+assert still.verdict == "inconclusive" and expected < 3
+assert found.verdict == "disagree" and found.coordinates[0].spread < 0.9
+assert abs(np.mean(from_prior < truths) - 0.5) < 0.03 and worse.mean() > 0.7
+assert "prior of rate" in str(slight.findings[0]) and 0.01 < abs(slight.shift) < 0.03
 """,
 }

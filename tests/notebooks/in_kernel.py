@@ -9,19 +9,19 @@ def exercise(explorer):
     A slider's callback raises straight through here. A button's does not, so the reset is judged
     by what it leaves.
     """
-    first, start = explorer.png, explorer.values
+    first, start = explorer.image.value, explorer.values
     labels = [slider.description for slider in explorer.sliders.values()]
     assert len(set(labels)) == len(labels)
     with mock.patch("pytensor.graph.fg.FunctionGraph.__init__", side_effect=AssertionError):
         for slider in explorer.sliders.values():
             for value in _ends(slider):
-                before, moves = explorer.png, slider.value != value
+                before, moves = explorer.image.value, slider.value != value
                 slider.value = value
-                assert (explorer.png != before) == moves, (slider, value)
+                assert (explorer.image.value != before) == moves, (slider, value)
         assert explorer.values != start
         explorer.buttons["Reset"].click()
     assert explorer.values == start
-    assert explorer.png == first
+    assert explorer.image.value == first
 
 
 def _ends(slider):

@@ -1,4 +1,4 @@
-"""A lesson as a student meets it: run in JupyterLab, saved, and opened again with no kernel."""
+"""A lesson as a student meets it: run in JupyterLab, and opened again with its kernel or none."""
 
 import json
 import os
@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 from tests.plots.browser import chromium
 
 PATIENCE = 120  # seconds
-FIGURE = ".jp-Cell:last-child .jp-OutputArea img"
+FIGURE = ".jp-Cell:last-child .jp-OutputArea img:visible"
 
 
 @pytest.fixture
@@ -67,7 +67,16 @@ def ready(page):
     )
 
 
-def test_a_lesson_that_was_run_saved_and_reopened_shows_its_figure(address):
+def step(page):
+    """Move a slider, and see the one figure change."""
+    figure = page.locator(FIGURE)
+    before = figure.get_attribute("src")
+    page.locator(".noUi-handle").first.press("ArrowRight")
+    expect(figure).not_to_have_attribute("src", before)
+    page.wait_for_function("image => image.naturalWidth > 0", arg=figure.element_handle())
+
+
+def test_the_figure_follows_its_sliders_when_reopened_and_outlives_its_kernel(address):
     expect.set_options(timeout=1000 * PATIENCE)
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1280, "height": 900})
@@ -75,19 +84,28 @@ def test_a_lesson_that_was_run_saved_and_reopened_shows_its_figure(address):
         page.goto(address)
         ready(page)
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-        figure = page.locator(FIGURE)
-        before = figure.get_attribute("src")
-        page.get_by_role("button", name="Next step").click()
-        expect(figure).not_to_have_attribute("src", before)
-        stepped = figure.get_attribute("src")
+        page.get_by_role("button", name="Next step").wait_for()
+        step(page)
+        page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+
+        page.reload()
+        page.get_by_role("button", name="Next step").wait_for()
+        step(page)
+
+        page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+        page.evaluate("jupyterapp.shell.currentWidget.close()")
+        expect(page.locator(".jp-Notebook")).to_have_count(0)
+        page.evaluate("void jupyterapp.commands.execute('docmanager:open', {path: 'lesson.ipynb'})")
+        page.get_by_role("button", name="Next step").wait_for()
+        step(page)
+        assert not page.locator(".lesson-still").is_visible()
+
         page.evaluate("jupyterapp.shell.currentWidget.context.save()")
         page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
-
         page.reload()
         ready(page)
         lost = page.get_by_text("model not found")
-        lost.wait_for(state="attached")  # the sliders died with their kernel
-        assert not lost.is_visible()
-        assert lesson.RUN_ME in lost.evaluate("e => getComputedStyle(e, '::before').content")
-        expect(figure).to_be_visible()
-        assert figure.get_attribute("src") == stepped
+        expect(lost).to_have_count(2)  # the sliders and the figure died with their kernel
+        assert not any(each.is_visible() for each in lost.all())
+        expect(page.get_by_text(lesson.RUN_ME)).to_be_visible()
+        assert page.locator(FIGURE).evaluate("image => image.naturalWidth") > 0

@@ -8,12 +8,14 @@ import pytest
 from ipywidgets import IntSlider
 from notebooks import lesson, refresh
 
-from tests.notebooks.claims import CLAIMS
+from tests.notebooks.claims import ANSWERS, CLAIMS
 from tests.notebooks.in_kernel import exercise
 
 ROOT = Path(__file__).resolve().parents[2]
 NOTEBOOKS = sorted(refresh.FOLDER.glob("*.ipynb"))
 SEED = int(os.environ.get("LESSON_SEED", 1))  # the lessons' claims should hold for almost any
+# Cells that predict are run twice, since they may change a model or a run. So are all, on request.
+TWICE = "" if os.environ.get("LESSON_TWICE") else "sample_posterior_predictive"
 WIDGET = "application/vnd.jupyter.widget-view+json"
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
@@ -35,7 +37,7 @@ def own_steps(notebook):
 
 @each_notebook
 def test_it_runs_in_two_minutes_and_so_do_its_solutions_and_sliders(path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
     notebook = nbformat.read(path, as_version=4)
     exercises = notebook.cells[-1].source
     solutions = re.findall(r"<details>.*?```python\n(.*?)```\s*</details>", exercises, re.DOTALL)
@@ -43,13 +45,20 @@ def test_it_runs_in_two_minutes_and_so_do_its_solutions_and_sliders(path, monkey
     claims = f"from tests.notebooks.in_kernel import exercise\n{CLAIMS[path.stem]}"
     for cell in notebook.cells:
         cell.source = cell.source.replace("SEED = 1\n", f"SEED = {SEED}\n")
-    notebook.cells += map(nbformat.v4.new_code_cell, [claims, *solutions, *own_steps(notebook)])
-    refresh.execute(notebook, seconds=120)
+    sources = []
+    for source in (cell.source for cell in notebook.cells if cell.cell_type == "code"):
+        sources += [source, source] if TWICE in source else [source]
+    sources += [claims, *solutions, ANSWERS[path.stem], *own_steps(notebook)]
+    notebook.cells = list(map(nbformat.v4.new_code_cell, sources))
+    refresh.execute(notebook, seconds=120 if TWICE else 240)
+    for cell in notebook.cells:
+        if cell.source in solutions:
+            assert any(output.get("name") == "stdout" for output in cell.outputs), cell.source
     # A widget shows its callback's traceback without failing the cell.
     assert [output for output in outputs(notebook) if output.output_type == "error"] == []
     # Any other widget, such as a progress bar, would be an error once the lesson is reopened.
     widgets = [output.data for output in outputs(notebook) if WIDGET in output.get("data", {})]
-    assert all(data["text/plain"] == lesson.RUN_ME for data in widgets)
+    assert all(data["text/plain"] == lesson.RUN_ME or "image/png" in data for data in widgets)
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS[:3], ids=lambda path: path.stem)

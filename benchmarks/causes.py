@@ -130,7 +130,7 @@ def of_draws() -> Iterator[Case]:
     dose, life, weighings = models.dose_response, models.lifetimes, models.weighings
     accidents, lags, screening = models.accidents, models.autoregression, models.screening
     blood, engel, poisson = models.blood_groups, textbook.engel, textbook.poisson
-    several = dose, life, weighings, lags, engel
+    several = dose, life, weighings, lags, engel, models.classrooms
     correlated = dose, weighings, screening, engel, poisson
     planted: list[tuple[str, str | None, str | None, Any, tuple[Builder, ...]]] = [
         ("logs", "scale", "scale", changed("scale", np.log), (life,)),

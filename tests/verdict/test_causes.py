@@ -63,6 +63,15 @@ def test_the_unreached_mass_is_the_true_one(schools):
     assert expected in map(str, report.findings)
 
 
+def test_draws_that_are_cut_off_but_mix_well_are_no_funnel(schools):
+    exact = schools[0]
+    draws = exact.sample(6000, 0)
+    kept = np.flatnonzero(draws["tau"] > 0.5)[:4000].reshape(SIZE)
+    report = surely({name: each[kept] for name, each in draws.items()}, exact)
+    assert "tau: no draw is below 0.5" in str(report.findings[0])
+    assert named(report) != ("funnel", ("tau", "theta"))
+
+
 def test_divergences_show_a_funnel_without_a_reference(schools):
     exact, runs, _ = schools
     reports = [check(run, NoReference(exact.model, "")) for run in runs]

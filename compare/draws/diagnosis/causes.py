@@ -153,6 +153,8 @@ class Diagnosis:
         layout = self.reference.layout
         is_short = self._evidence is not None and self.outcome.needed is not None
         diverged = bool(self.run.divergences)
+        if not diverged and self.outcome.ess >= SETTLED_ESS:
+            return None  # a sampler that meets a neck diverges or slows down there
         ends = funnel.suspects(regions, self.gathered, diverged=diverged, is_short=is_short)
         if not ends:
             return None

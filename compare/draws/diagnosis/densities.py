@@ -107,8 +107,8 @@ def another_term(evidence: Evidence, model: Model) -> Cause | None:
         (name,),
         f"the draws follow a model in which {term} differs, as if it had {weight:.1f} times the "
         "weight that it has here.",
-        f"Compare {name} with what the sampler was given, for its data and for an sd given as a "
-        "variance or a precision; check_model(model, original) does that exactly.",
+        f"Compare {name} in the model that was sampled, as by check_model(model, original), for "
+        "its data and its scale; if the two are the same, the sampler misweights it.",
     )
 
 

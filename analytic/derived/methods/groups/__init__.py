@@ -1,6 +1,6 @@
 """Integrate out scalars that are independent given the rest, each by quadrature of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +10,7 @@ from scipy import special
 from bayestwin.analytic.derived import audit, structure
 from bayestwin.analytic.derived.answer import Answer, Integrate
 from bayestwin.analytic.derived.methods import discrete
-from bayestwin.analytic.derived.methods.groups.sweep import sweep
+from bayestwin.analytic.derived.methods.groups.sweep import GroupsGiven, sweep
 from bayestwin.analytic.derived.modes import moved
 from bayestwin.analytic.derived.problem import Conditional, Problem
 from bayestwin.arrays import Booleans, Floats, Indices
@@ -74,10 +74,13 @@ def _hubs(problem: Problem) -> Indices:
 
 def swept(problem: Problem, step: float) -> Problem:
     panels = int(14 / step)  # a normal's sweep runs from t = −7 to 7
-    condition, cost = partial(sweep, problem.budget, problem.inner, step), 3 * panels
-    if not len(problem.outer):  # there is then only one law, however often it is asked for
-        condition, cost = condition(problem.whole(np.empty((1, 0)))).for_each, 1
-    return replace(problem, condition=condition, cost=cost, size=2 * panels * len(problem.inner))
+    condition: Callable[[Floats], GroupsGiven] = partial(sweep, problem.budget, problem.inner, step)
+    size = 2 * panels * len(problem.inner)
+    if len(problem.outer):
+        return replace(problem, condition=condition, cost=3 * panels, size=size)
+    # There is then only one law, however often it is asked for.
+    only = condition(problem.whole(np.empty((1, 0))))
+    return replace(problem, condition=only.for_each, cost=1, size=size)
 
 
 def _near_modes(problem: Problem) -> Floats:

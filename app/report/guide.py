@@ -31,7 +31,7 @@ TERMS = {
     "R-hat": "Near 1 when the chains are alike. Above about 1.01, they have not mixed.",
     "off/MCSE": "The sampled mean minus the exact one, in MCSEs. It is usually between −2 and 2.",
     "verdict": "That of one row. Under “disagree” is what is off, such as its location, its "
-    "spread, its tails, its dependence on another quantity, or its reach: a region with no draw.",
+    "spread, its tails, its dependence on another, or its coverage: a region with no draw.",
     "comparison": "Something that follows from the parameters, such as which coin is best.",
     "estimate, MLE, MAP": "A single best value. The MLE is the peak of the likelihood, and the "
     "MAP is the peak, or mode, of the posterior.",

@@ -232,7 +232,8 @@ def _rows(parameter: Parameter, against: str) -> list[tuple[str, ...]]:
         fixed(sampled.r_hat, ".3f"),
         fixed(parameter.difference, "+z.1f"),
     )
-    fault = f"in {', '.join(dict.fromkeys(parameter.aspects))}" if parameter.aspects else ""
+    aspects = ", ".join(dict.fromkeys(parameter.aspects)).replace("reach", "coverage")
+    fault = f"in {aspects}" if parameter.aspects else ""
     if against == "model":
         outcome = f"disagree {fault}" if fault else parameter.verdict
         return [(parameter.title, "sampled", *drawn, *diagnostics, outcome)]

@@ -40,7 +40,7 @@ def advise(
     if stuck.scored.allowance > 2 * stuck.profile.error:
         rounded = f"the draws are rounded to {stuck.scored.precision}"
         return None, [f"{stuck.shown}: {rounded}, which is too coarse for this resolution"]
-    if stuck.profile.error and stuck.location.slope > 0:
-        error = f"{stuck.profile.error:.2g} sd"
-        return None, [f"the reference's own error, of up to {error}, is too large for agreement"]
+    if (stuck.profile.error or stuck.profile.ess < np.inf) and stuck.location.slope > 0:
+        finer = "give what derive(model, error=) returns for a smaller one"
+        return None, [f"the reference's own error is too large for agreement: {finer}"]
     return None, remarks or [f"{stuck.shown}: the draws vary too little to show an error"]

@@ -18,6 +18,9 @@ from bayestwin.analytic.derived.methods.annealing.transport import Points, befor
 from bayestwin.arrays import Booleans, Floats
 
 ISLAND = 8  # particles that are resampled among themselves, and with no others
+# Moves before the first node, where there are several modes. Particles then make few others, and
+# the ridges between modes hold a little mass that no map has, and that takes time to fill.
+SETTLING = 32
 BLOCK = 32_768  # numbers in an array that stays in the processor's cache
 LEAST_BLOCK = 64  # rows, for a matrix product to pay
 
@@ -53,6 +56,8 @@ class Territory:
             here, log_weights = self._annealed((part.stop - part.start) * ISLAND, stages, rng)
             log_weights = log_weights.reshape(-1, ISLAND)
             here = here[_resampled(log_weights, rng)]
+            for _ in range(SETTLING if self.rivals and length else 0):
+                here = self._moved(here, rng)[0]
             nodes = np.empty((len(log_weights), length, ISLAND, dim))
             acceptance = np.empty(nodes.shape[:-1])
             for time in range(length):

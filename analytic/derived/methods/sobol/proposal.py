@@ -14,7 +14,7 @@ from bayestwin.analytic.derived.methods.sobol import flow, students
 from bayestwin.analytic.derived.methods.sobol.students import StudentMixture
 from bayestwin.analytic.derived.modes import Modes
 from bayestwin.analytic.derived.problem import Problem
-from bayestwin.analytic.derived.rule import sobol, uniforms
+from bayestwin.analytic.derived.rule import Rule, sobol, uniforms
 from bayestwin.arrays import Floats
 
 MOST_ROUNDS = 12
@@ -25,6 +25,7 @@ WIDE = ((0.3, 4.0, 1.2), (0.55, 3.0, 1.3), (0.15, 1.0, 2.0))  # its parts' share
 DOFS = (5.0, 10.0, 30.0)
 MOST_COMPONENTS = 8
 MOST_FLOWS = 6
+PATCH_SHARE, PATCH_NODES, PATCH_DOF = 1 / 4, 256, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +97,20 @@ def adapted(problem: Problem) -> Blend:
         merits = [_merit(each, _hoped(logp - each.logpdf(points), weights)) for each in options]
         proposal = options[np.argmax(merits)] if options else proposal
     return best
+
+
+def patched(proposal: Blend, rule: Rule) -> Blend:
+    """With more mass about the heaviest nodes of its rule, where it has proved too thin."""
+    heaviest = np.argsort(-rule.weights)[:PATCH_NODES]
+    points, ones = rule.points[heaviest], np.ones(MOST_COMPONENTS)
+    weights = np.minimum(rule.weights[heaviest], rule.weights[heaviest[PATCH_NODES // 8]])
+    scales = np.multiply.outer(2 * ones, rule.problem.found.scales[0])
+    patch = StudentMixture(ones / len(ones), points[: len(ones)], scales, PATCH_DOF * ones)
+    patch = students.fitted(patch, points, weights / weights.sum())
+    # Even shares and wide tails, since the rarest of these places are the ones that matter.
+    patch = StudentMixture(ones / len(ones), patch.centres, 1.5 * patch.scales, patch.dofs)
+    shares = np.append((1 - PATCH_SHARE) * proposal.shares, PATCH_SHARE)
+    return Blend(shares, (*proposal.parts, patch))
 
 
 def _hoped(log_ratios: Floats, weights: Floats) -> float:

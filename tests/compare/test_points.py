@@ -22,7 +22,7 @@ FLIPS = [1] * 14 + [0] * 6
 BETA = priors.Beta(alpha=2, beta=3)
 PROBLEMS = awkward.problems()
 Y = PROBLEMS["line"]["y"]
-KNOWN = SimpleNamespace(log_evidence=-13.8)
+KNOWN = SimpleNamespace(log_mass_error=0.0, log_evidence=-13.8)
 
 
 @pytest.mark.parametrize(

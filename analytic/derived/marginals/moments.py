@@ -15,7 +15,7 @@ from bayestwin.arrays import Booleans, Floats, Indices
 
 STEPS = (-0.7, 0.7)  # about the quartiles
 FAR = 20.0  # sds: a fringe that lies this far out, as an rms, is no normal's
-ERRATIC = 2.0  # times the CDF's error: an sd like that is a matter of a few far points
+ERRATIC = 3.0  # times the CDF's error: an sd like that is a matter of a few far points
 ENDLESS = 0.15  # a sum with this share in its fringe is still growing there
 
 

@@ -17,12 +17,13 @@ from bayestwin.analytic.derived.methods.annealing.transport import (
     Density,
     Layer,
     Points,
+    Shrinkage,
     Tails,
     Transport,
     before,
     pulled_back,
 )
-from bayestwin.arrays import Floats, Indices
+from bayestwin.arrays import Booleans, Floats, Indices
 
 LARGE = 1000  # entries, beyond which only the first layers of scales repay their fitting
 MOST_NUMBERS, LEAST_POINTS = 400_000, 400  # in the sample from which scales are found
@@ -35,6 +36,7 @@ MOST_AXES = 256
 LEAST_STRETCH = 0.04  # the log of an axis's factor, below which it is left alone
 RIDGE = 1e-9  # added to each variance, where they are about 1
 TAIL_SCORES = np.linspace(-2.5, 2.5, 21)
+DEFENSIVE = 1.3
 LEAST_WEIGHT = 0.06  # of a tail that is told from a normal's
 
 
@@ -89,7 +91,11 @@ def _fitted(
         best = bent
     if not np.isfinite(best.left):
         return earlier
-    tails = _tails(before(best.affine, best.inner)) if chains is None else ()
+    is_scale = np.zeros(dim, bool)
+    for layer in best.layers:
+        if isinstance(layer, Shrinkage):
+            is_scale[layer.parents] = True
+    tails = _tails(before(best.affine, best.inner), is_scale) if chains is None else ()
     return Transport((*tails, best.affine, *best.layers))
 
 
@@ -190,8 +196,11 @@ def _power(matrix: Floats, power: float) -> Floats:
     return np.asarray(vectors * np.maximum(values, RIDGE**2) ** power @ vectors.T)
 
 
-def _tails(sample: Points) -> tuple[Layer, ...]:
+def _tails(sample: Points, is_scale: Booleans) -> tuple[Layer, ...]:
     """By least squares on the quantiles, for the entries that have a tail heavier than a normal's.
+
+    A scale always gets them, and a little heavier. Chains under a normal's tail hardly enter a
+    funnel's neck, so they would never show that more is needed.
 
     A slight skew is lost in their noise, but may add up over many entries. The gradient shows it.
     """
@@ -201,7 +210,9 @@ def _tails(sample: Points) -> tuple[Layer, ...]:
     _, linear, skew, weight = np.linalg.lstsq(terms, quantiles)[0]
     linear = np.maximum(linear, (linear + weight) / 3)
     right, left = (np.clip((weight + side * skew) / linear, 0, 2) for side in (1, -1))
-    heavy = np.maximum(right, left) > max(LEAST_WEIGHT, 12 / np.sqrt(len(z)))
+    noise = (3 + np.log(z.shape[1])) / np.sqrt(len(z))
+    heavy = is_scale | (np.maximum(right, left) > max(LEAST_WEIGHT, noise))
+    right, left = (each * np.where(is_scale, DEFENSIVE, 1) for each in (right, left))
     slight = np.mean((sample.grad + z) * (z**2 - 1), axis=0) / 3 * ~heavy
     slight *= np.abs(slight) > LEAST_WEIGHT / 3
     slight *= np.sum(slight**2) * 3 / 4 > 1  # the nats that it would save

@@ -4,7 +4,7 @@ It goes by the curvature of the log density, which is measured at each point of 
 sample's own spread, that is right even where the chains have hardly been.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -27,6 +27,8 @@ CHILD_EFFECT = 0.05  # an entry in which a parent causes this much is not a pare
 MOST_PARENTS = 256
 LOCAL = 0.6  # a parent with this share of its effect in one child is that child's own
 FIT_STEPS = 8
+DEPTHS = (3, 6, 6)  # nats down a funnel's neck, at which its place is measured
+SOUNDINGS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +85,7 @@ def layers(
     shrinkage = _shrinkage(
         sample, logs, parents, children, allowed[np.ix_(parents, children)], earlier is not None
     )
+    shrinkage = _anchored(shrinkage, density, sample.x, rng)
     return ((shrinkage,) if turned is None else (shrinkage, turned.basis)), found
 
 
@@ -173,6 +176,32 @@ def _shrinkage(
     level, peak = np.linalg.solve(normal, weighted @ (means - mean).T[..., None])[..., 0].T
     limit = mean - usual[:, 0] * level - usual[:, 1] * peak
     return Shrinkage(parents, children, slopes, offset, power, limit, level, peak)
+
+
+def _anchored(layer: Shrinkage, density: Density, x: Floats, rng: np.random.Generator) -> Shrinkage:
+    """With the place of the neck found by secants, far below the sample.
+
+    Any error in it is a wall, where the neck has become as narrow as that error. No chain passes
+    it, so no later fit would mend it. A change that the sample itself would notice is not made.
+    """
+    z, children, found = layer.inverse(x), layer.children, layer
+    sds = z[:, children].std(axis=0)
+    unnoticed = sds * np.quantile(layer.widths(x), 0.02, axis=0) / 2
+    narrowing = layer.slopes * (layer.power > 0)
+    down = np.sign(narrowing.sum(axis=1)) / np.maximum(np.abs(narrowing).max(axis=1), 0.5)
+    for depth in DEPTHS:
+        deep = z[rng.integers(len(z), size=SOUNDINGS)]
+        deep[:, layer.parents] += depth * down
+        deep[:, children] = sds * rng.choice([-1, 1], (SOUNDINGS, len(children)))
+        one = found.forward(deep)[0]
+        deep[:, children] *= -1
+        other = found.forward(deep)[0]
+        here, there = (density(each)[1][:, children] for each in (one, other))
+        step = np.median((here + there) / (there - here) * (one - other)[:, children] / 2, axis=0)
+        step = np.where(np.abs(found.limit + step - layer.limit) < unnoticed, step, 0)
+        step *= np.median(layer.widths(deep), axis=0) * sds < unnoticed
+        found = replace(found, limit=found.limit + step, level=found.level - step)
+    return found
 
 
 def _regression(x: Floats, y: Floats, mask: Booleans) -> Floats:

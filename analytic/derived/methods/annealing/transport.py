@@ -271,6 +271,10 @@ class Shrinkage:
         z[:, self.children] = (x[:, self.children] - self.limit - shift) * np.exp(-log_scale)
         return z
 
+    def widths(self, points: Floats) -> Floats:
+        """The factor by which each child is stretched there."""
+        return np.exp(self._terms(points)[3])
+
     def _terms(self, points: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         r = np.exp(self.offset + points[:, self.parents] @ self.slopes)
         w = 1 / (1 + r * r)

@@ -22,7 +22,7 @@ def require_falling_rays(problem: Problem, modes: Modes) -> None:
         raise NoAnswerError(_improper(problem, np.nan_to_num(sds / sds.max(), nan=1)))
     axes, lengths, _ = np.linalg.svd(scale / sds[:, None])
     if lengths[-1] < problem.settings.flattest_ridge * lengths[0]:
-        raise NoAnswerError(_improper(problem, axes[:, 0]))
+        raise Doubt(_improper(problem, axes[:, 0]))
     rays = np.concatenate([np.diag(sds), scale.T, sds * (axes * lengths).T])
     rays = np.concatenate([rays, -rays])
     points = moved(modes.points[0], rays[:, None] * RADII[:, None])

@@ -90,7 +90,8 @@ def density(
 
     def build() -> Any:
         options: Any = {"on_unused_input": "ignore", "trust_input": True}
-        function = private.over_rows(pm.compile([vector, dropped], outputs, mode=mode, **options))
+        compiled = pm.compile([vector, dropped], graphs.folded(outputs), mode=mode, **options)
+        function = private.over_rows(compiled)
         with np.errstate(all="ignore"), suppress(ArithmeticError, np.linalg.LinAlgError):
             function(start[None].copy(), shares[True])  # Numba compiles at the first call
             guard.has_worked = True

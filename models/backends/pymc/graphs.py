@@ -12,7 +12,7 @@ from pytensor.graph.rewriting.basic import out2in
 from pytensor.graph.traversal import ancestors, toposort, walk
 from pytensor.raise_op import CheckAndRaise
 from pytensor.scalar.basic import Cast, Clip, Identity, Second
-from pytensor.scalar.math import Log1mexp, Softplus
+from pytensor.scalar.math import Log1mexp, Sigmoid, Softplus
 from pytensor.tensor.elemwise import DimShuffle, Elemwise
 from pytensor.tensor.random.op import RNGConsumerOp
 from pytensor.tensor.random.type import RandomType
@@ -47,6 +47,34 @@ def _as_switch(fgraph: Any, node: Any) -> Any:
         return None
     value, *conditions = node.inputs
     return [pt.switch(pt.all(conditions), value, -np.inf).astype(value.dtype)]
+
+
+def folded(graphs: Sequence[Any]) -> list[Any]:
+    """With the sigmoids and softpluses of x and −x made from one exponential, and not four.
+
+    They are most of the cost of a logistic likelihood. In base 2, PyTensor does not undo this.
+    """
+
+    def fold(fgraph: Any, node: Any) -> Any:
+        if not _is_logistic(node):
+            return None
+        [x] = node.inputs
+        small = pt.exp2(abs(x) * -np.log2(np.e))
+        if isinstance(node.op.scalar_op, Softplus):
+            return [pt.maximum(x, 0) + pt.log1p(small)]
+        return [pt.switch(x > 0, 1, small) / (1 + small)]
+
+    if not any(map(_is_logistic, toposort(graphs))):
+        return list(graphs)
+    stable = private.stabilised(clone_replace(list(graphs)))
+    rewrite = out2in(node_rewriter([Elemwise])(fold))
+    result: Any = rewrite_graph(stable, include=(), custom_rewrite=rewrite)
+    return list(result)
+
+
+def _is_logistic(node: Any) -> bool:
+    is_one = isinstance(getattr(node.op, "scalar_op", None), Sigmoid | Softplus)
+    return is_one and node.inputs[0].dtype == "float64"
 
 
 # These have no ufunc, so PyTensor would call Python for each number.

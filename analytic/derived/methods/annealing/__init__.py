@@ -15,14 +15,15 @@ from bayestwin.analytic.derived.marginals import Marginals
 from bayestwin.analytic.derived.methods.annealing import scouts
 from bayestwin.analytic.derived.methods.annealing.particles import Territory
 from bayestwin.analytic.derived.methods.annealing.population import Population
-from bayestwin.analytic.derived.methods.annealing.sample import Sample
+from bayestwin.analytic.derived.methods.annealing.sample import SOUNDINGS, Sample
 from bayestwin.analytic.derived.problem import Problem
 from bayestwin.errors import NoAnswerError
 
-ATTEMPTS = 3
+ATTEMPTS = 4
 FEWEST_STAGES, MOST_STAGES = 4, 1024
 TRIAL_ISLANDS = 12
 WEIGHT_VARIANCE = 0.5  # of the log weights, which leaves 60% of the particles effective
+CHEAP_STAGES = 16  # more are most of the cost, and twice that variance is then the better bargain
 MOST_LEAP = 8  # in the stages, that one trial can call for: the variance falls as 1 / stages
 GROWTH = (1.15, 4.0)  # the least and the most, from one sample to the next
 
@@ -37,18 +38,29 @@ def rank(problem: Problem) -> float | None:
 
 
 def answers(problem: Problem, rest: Integrate) -> Iterator[Answer]:
-    """A sample that shows a fault is thrown away, and the next has at least twice the stages."""
+    """A sample that shows a fault is thrown away.
+
+    The next has twice the stages, or new maps that are laid along the necks that it missed.
+    """
     settings = problem.settings
     if problem.to_beat <= max(settings.sampled_error, settings.most_error):
         return
     problem.budget.forgiven = problem.budget.evaluations
-    kernels = scouts.kernels(problem)
-    territories = [Territory(one, [k for k in kernels if k is not one]) for one in kernels]
-    problem.budget.begin("annealing")
-    stages = [_stages(problem, each) for each in territories]
+    draws, territories, stages = None, list[Territory](), list[int]()
     for _ in range(ATTEMPTS):
-        fault = yield from _growing(problem, territories, stages)
-        if fault is None:
+        if not territories:
+            kernels = scouts.kernels(problem, draws)
+            territories = [Territory(one, [k for k in kernels if k is not one]) for one in kernels]
+            problem.budget.begin("annealing")
+            stages = [_stages(problem, each) for each in territories]
+        began = problem.budget.evaluations
+        population = Population(problem, territories, stages)
+        first = population.grown(1)
+        cost = problem.budget.evaluations - began
+        if missed := first.missed_necks():
+            fault = f"the particles miss the funnel's neck in {problem.model.listed(missed)}"
+            draws, territories = first.rough(SOUNDINGS, problem.rng), []
+        elif not (fault := (yield from _growing(population, first, cost))):
             return
         stages = [2 * each for each in stages]
     raise NoAnswerError(
@@ -72,22 +84,16 @@ def _stages(problem: Problem, territory: Territory) -> int:
         excess = ((high - middle) / 1.645) ** 2 / WEIGHT_VARIANCE
         stages = int(min(np.ceil(stages * np.clip(excess, 1, MOST_LEAP)), MOST_STAGES))
         if excess <= MOST_LEAP or stages == MOST_STAGES:
-            return stages
+            return min(stages, max(stages // 2, CHEAP_STAGES))
 
 
-def _growing(
-    problem: Problem, territories: Sequence[Territory], stages: Sequence[int]
-) -> Generator[Answer, None, str | None]:
+def _growing(population: Population, sample: Sample, cost: int) -> Generator[Answer, None, str]:
     """Each has the nodes of the one before, and as many more as its error calls for.
 
-    It ends early, with the fault, if a sample shows one.
+    `cost` is the evaluations of one round. It ends early, with the fault, if a sample shows one.
     """
-    settings, budget = problem.settings, problem.budget
-    population, more, began = Population(problem, territories, stages), 1, budget.evaluations
-    while more:
-        sample = population.grown(more)
-        if sample.fault:
-            return sample.fault
+    settings, budget = sample.problem.settings, sample.problem.budget
+    while not sample.fault:
         propriety.require_mass_to_end(sample)
         marginals, rounds = Marginals(sample), population.rounds
         error = marginals.outer_error
@@ -96,12 +102,14 @@ def _growing(
             (error / settings.sampled_error) ** 2, settings.least_in_tail / sample.least_in_tail
         )
         more = min(int(np.ceil(rounds * (np.clip(1.1 * wanted, *GROWTH) - 1))), population.room)
-        each = (budget.evaluations - began) / rounds
-        if (affordable := int(0.95 * budget.room(error <= sample.limit) / each)) > rounds / 8:
+        if (affordable := int(0.95 * budget.room(error <= sample.limit) / cost)) > rounds / 8:
             more = min(more, affordable)
-        step = _in_words(sample, max(stages))
-        yield Answer(marginals, (step,), sample.aim, more * each, sample.as_sampler)
-    return None
+        step = _in_words(sample, max(population.stages))
+        yield Answer(marginals, (step,), sample.aim, more * cost, sample.as_sampler)
+        if not more:
+            return ""
+        sample = population.grown(more)
+    return sample.fault
 
 
 def _in_words(sample: Sample, stages: int) -> str:

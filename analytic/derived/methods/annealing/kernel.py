@@ -1,5 +1,6 @@
 """A frozen way to move within one mode, and its tuning."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -106,13 +107,23 @@ class Kernel:
 
 
 def tuned(
-    density: Density, transport: Transport, chains: Chains, rng: np.random.Generator
-) -> tuple[Kernel, Chains]:
-    """Refit the map for as long as it then does better on fresh points."""
+    density: Density,
+    transport: Transport,
+    chains: Chains,
+    known: Sequence[Kernel],
+    rng: np.random.Generator,
+) -> Kernel:
+    """Refit the map for as long as it then does better on fresh points.
+
+    If the chains arrive in the mode of a `known` kernel, the result is that one.
+    """
     least, recent = np.inf, list[Points]()
     for turn in range(MOST_FITS + 1):
         window = chains.run(density, transport, LENGTH, rng, finer=hmc.FINER[:1] if turn else ())
         chains, left = window.ends, fitting.divergence(window.z)
+        for each in known:
+            if each.holds(before(each.transport, chains.points)).mean() > 0.5:
+                return each
         # Chains that reach further find a greater divergence, so a costly kernel gets more tries.
         costly = hmc.path(float(np.median(chains.steps)))[1] * _thinning(window) > COSTLY
         if turn == MOST_FITS or (turn > (5 if costly else 1) and not left < PROGRESS * least):
@@ -121,7 +132,7 @@ def tuned(
         sample = window.x[len(chains) * (0 if turn else LENGTH // 4) :]
         recent = [*recent[-3 if turn > 2 and costly else -1 :], sample[sample.finite]]
         transport = fitting.fitted(density, Points.joined(recent), transport, rng)
-    return _frozen(density, transport, window), chains
+    return _frozen(density, transport, window)
 
 
 def _frozen(density: Density, transport: Transport, window: Window) -> Kernel:

@@ -5,6 +5,7 @@ posterior. Its weight makes up for whatever it has not caught up with, so no war
 A move that keeps the posterior keeps the weights right too, and costs less than a new particle.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -22,7 +23,7 @@ ISLAND = 8  # particles that are resampled among themselves, and with no others
 # the ridges between modes hold a little mass that no map has, and that takes time to fill.
 SETTLING = 32
 BLOCK = 32_768  # numbers in an array that stays in the processor's cache
-LEAST_BLOCK = 64  # rows, for a matrix product to pay
+LEAST_BLOCK = 16  # rows, for a matrix product to pay
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,7 @@ class Territory:
                 for _ in range(self.kernel.thinning - 1):
                     here = self._moved(here, rng)[0]
                 nodes[:, time] = self.kernel.transport.forward(here.x)[0].reshape(-1, ISLAND, dim)
-                here, prob = self._moved(here, rng)
+                here, prob, _ = self._moved(here, rng)
                 acceptance[:, time] = prob.reshape(-1, ISLAND)
             yield Islands(log_weights, nodes, acceptance)
 
@@ -85,13 +86,14 @@ class Territory:
             here = self._moved(here, rng, beta)[0]
         return here, log_weights
 
-    def _moved(
-        self, here: Points, rng: np.random.Generator, beta: float = 1
-    ) -> tuple[Points, Floats]:
+    def _moved(self, here: Points, rng: np.random.Generator, beta: float = 1) -> hmc.Move:
         kernel = self.kernel
-        there, prob, _ = hmc.transition(kernel.of_z, here, kernel.step, kernel.count, rng, beta)
-        there.put(abroad := ~self._owns(there.x), here[abroad])
-        return there, prob
+        # The kicks, and so their error, grow with beta.
+        count = max(math.ceil(kernel.count * beta**0.5), hmc.FEWEST_STEPS)
+        step = kernel.step * kernel.count / count
+        move = hmc.transition(kernel.of_z, here, step, count, rng, beta)
+        move.points.put(abroad := ~self._owns(move.points.x), here[abroad])
+        return move
 
     def _owns(self, z: Floats) -> Booleans:
         if not self.rivals:

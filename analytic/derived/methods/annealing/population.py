@@ -12,7 +12,8 @@ from bayestwin.analytic.derived.problem import Problem
 from bayestwin.arrays import Floats
 from bayestwin.errors import NoAnswerError
 
-LENGTHS = (8, 32)  # the fewest and the most nodes from one particle
+LENGTHS = (8, 64)  # the fewest and the most nodes from one particle
+NODES = 30  # about as many as an error takes, times its square
 MOST_BYTES = 320e6
 BESIDE = 64  # bytes for each node, besides its entries
 
@@ -81,8 +82,10 @@ def _length(problem: Problem, kernels: Sequence[Kernel], stages: int) -> int:
     if len(kernels) > 1:  # no move changes a mode's mass, which only more particles make surer
         return LENGTHS[0]
     (kernel,), budget = kernels, problem.budget
-    length = np.clip(4 * stages / kernel.thinning, *LENGTHS)
-    moves = budget.room(usable=False) / 2 / (problem.settings.replicates * ISLAND * kernel.count)
+    particles = problem.settings.replicates * ISLAND
+    enough = NODES / problem.settings.sampled_error**2 / particles
+    length = np.clip(min(4 * stages / kernel.thinning, enough), *LENGTHS)
+    moves = budget.room(usable=False) / 2 / (particles * kernel.count)
     if (affordable := (moves - stages) / kernel.thinning) < length:
         length = max(affordable, LENGTHS[0])
         budget.hurried |= budget.room(usable=False) < budget.left

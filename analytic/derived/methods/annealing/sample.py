@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from bayestwin.analytic.derived.budget import CHUNK, batches
+from bayestwin.analytic.derived.methods.annealing import necks
 from bayestwin.analytic.derived.methods.annealing.chains import Chains
 from bayestwin.analytic.derived.methods.annealing.particles import Territory
 from bayestwin.analytic.derived.methods.annealing.transport import Points, before
@@ -16,6 +17,8 @@ from bayestwin.arrays import Booleans, Floats, Indices
 
 TAIL, FAR_TAIL = 0.025, 0.005  # shares of the mass
 LEAST_ACCEPTANCE = 0.3  # in the far tail of every entry
+SOUNDINGS = 256  # nodes, from which the mass in a funnel's neck is measured
+MORE_IN_NECK = 1.4  # times the far tail's share: beyond the noise of the nodes' own count
 MOST_SUSPECTS = 32  # of a sampler's draws, from which chains are run
 
 
@@ -84,6 +87,20 @@ class Sample(Rule):
         if (drifting := chance.min(axis=0) < settings.chance).any():
             return f"the particles are still drifting in {model.listed(np.flatnonzero(drifting))}"
         return None
+
+    def missed_necks(self) -> list[int]:
+        """The scales that have clearly more mass far down their funnels than the nodes have."""
+        density, rng, missed = self.problem.budget.logp_and_grad, self.problem.rng, []
+        some = Points.at(density, self.rough(SOUNDINGS, rng))
+        for neck in necks.of(density, some, rng):
+            widths = neck.rate * self.points[:, neck.scale]
+            far = np.quantile(widths, FAR_TAIL, weights=self.weights, method="inverted_cdf")
+            chances = neck.chances_below(some.x, far)
+            if chances.mean() - 2 * chances.std() / SOUNDINGS**0.5 > MORE_IN_NECK * FAR_TAIL:
+                missed.append(neck.scale)
+            import os
+            if os.environ.get("NECK"): print("   neck",self.problem.model.coordinates[neck.scale],len(neck.block),neck.steps,round(neck.rate,3),round(chances.mean(),4),round(chances.std()/16,4))
+        return missed
 
     @property
     def least_in_tail(self) -> float:

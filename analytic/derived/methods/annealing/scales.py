@@ -52,6 +52,11 @@ class Families:
         return {parent: block for parent, block in found.items() if len(block) > 1}
 
 
+def families(density: Density, sample: Points, rng: np.random.Generator) -> Families:
+    every = np.arange(sample.x.shape[1])
+    return Families(*_parents(sample.x, _log_curvatures(density, sample, every, rng)))
+
+
 def layers(
     density: Density, sample: Points, earlier: Families | None, rng: np.random.Generator
 ) -> tuple[tuple[Layer, ...], Families]:
@@ -61,7 +66,7 @@ def layers(
     call with those `earlier` families, is the scales' own scales and the spread of whole blocks.
     """
     dim = sample.x.shape[1]
-    found = Families(*_parents(sample.x, _log_curvatures(density, sample, np.arange(dim), rng)))
+    found = families(density, sample, rng)
     allowed = np.zeros((dim, dim), bool)  # which entries may scale which
     if len(found.parents):
         allowed[found.parents] = found.effects > 0

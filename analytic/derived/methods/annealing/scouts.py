@@ -5,9 +5,11 @@ and one of the rest begins the next. A heavy mode that few chains reached may be
 which some were missed, and is a reason to refuse.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
-from bayestwin.analytic.derived.methods.annealing import fitting
+from bayestwin.analytic.derived.methods.annealing import fitting, necks
 from bayestwin.analytic.derived.methods.annealing.chains import Chains
 from bayestwin.analytic.derived.methods.annealing.kernel import Kernel, tuned
 from bayestwin.analytic.derived.methods.annealing.transport import (
@@ -16,36 +18,54 @@ from bayestwin.analytic.derived.methods.annealing.transport import (
     Points,
     Transport,
     before,
+    pulled_back,
 )
 from bayestwin.analytic.derived.problem import Problem
+from bayestwin.arrays import Floats
 from bayestwin.errors import NoAnswerError
 
 SCOUTS = (32, 192)  # the fewest, and as many as a cheap density gets
 COPIES = (48, 96)
 DESCENT, DESCENT_STEPS = 20, 6  # transitions in which each chain has scales of its own
 LENGTH, MOST_FITS = 8, 16  # transitions between two fits of a shared map
+FIRST_STEP = 0.3
+SHOWN = 512  # states, from which the funnels are found
 LIGHT = 4.0  # nats below the heaviest mode, where one that few chains reached is no alarm
 
 
-def kernels(problem: Problem) -> list[Kernel]:
-    """One for each mode that has mass."""
-    density, settings, rng = problem.budget.logp_and_grad, problem.settings, problem.rng
-    many = problem.budget.evaluations_for(settings.side_work) / (200 + 4 * problem.model.dim)
+def kernels(problem: Problem, draws: Floats | None) -> list[Kernel]:
+    """One for each mode that has mass. Rough `draws`, or else the chains, show the funnels."""
+    density, rng = problem.budget.logp_and_grad, problem.rng
+    many = problem.budget.evaluations_for(problem.settings.side_work) / (200 + 4 * problem.model.dim)
     problem.budget.begin("searching for modes")
     chains = _descended(density, _starts(problem, int(np.clip(many, *SCOUTS))), rng)
-    chains, transport = _settled(density, chains, rng)
+    chains, transport, states = _settled(density, chains, rng)
+    outer = necks.non_centred(density, states if draws is None else draws, rng)
+    inner = pulled_back(density, outer)
+    if outer.layers:
+        chains = Chains(before(outer, chains.points), np.full(len(chains), FIRST_STEP))
+        chains, transport, _ = _settled(inner, chains, rng)
+    return [
+        replace(each, density=density, transport=Transport((*each.transport.layers, *outer.layers)))
+        for each in _of_modes(problem, inner, chains, transport, int(np.clip(many, *COPIES)))
+    ]
+
+
+def _of_modes(
+    problem: Problem, density: Density, chains: Chains, transport: Transport, count: int
+) -> list[Kernel]:
+    settings, rng = problem.settings, problem.rng
     problem.budget.begin("fitting a transport map")
     found, hits = list[Kernel](), list[int]()
     # The first is not the very highest, which may be stuck in the neck of a funnel.
     order = np.argsort(-np.fmax(before(transport, chains.points).logp, -np.inf))
     chains = chains[np.roll(order, -(len(order) // 4))]
     for _ in range(settings.most_modes + 1):
-        copies = chains[np.zeros(int(np.clip(many, *COPIES)), np.intp)]
-        kernel, copies = tuned(density, transport, copies, rng)
+        copies = chains[np.zeros(count, np.intp)]
+        kernel = tuned(density, transport, copies, found, rng)
         chains, homes = kernel.strays(chains[np.arange(1, len(chains))], rng)
-        again = [each.holds(before(each.transport, copies.points)).mean() > 0.5 for each in found]
-        if any(again):
-            hits[np.argmax(again)] += homes + 1
+        if kernel in found:
+            hits[found.index(kernel)] += homes + 1
         else:
             found.append(kernel)
             hits.append(homes + 1)
@@ -75,7 +95,7 @@ def _starts(problem: Problem, count: int) -> Points:
 
 def _descended(density: Density, here: Points, rng: np.random.Generator) -> Chains:
     """From far out, where no two chains see the same scales."""
-    scale, chains = np.full(here.x.shape, 0.1), Chains(here, np.full(len(here), 0.3))
+    scale, chains = np.full(here.x.shape, 0.1), Chains(here, np.full(len(here), FIRST_STEP))
     for turn in range(DESCENT):
         here = chains.points
         for _ in range(1 if turn else 8):
@@ -89,8 +109,11 @@ def _descended(density: Density, here: Points, rng: np.random.Generator) -> Chai
 
 def _settled(
     density: Density, chains: Chains, rng: np.random.Generator
-) -> tuple[Chains, Transport]:
-    """Run under a shared map, which is fitted to the leading chains, until those stop rising."""
+) -> tuple[Chains, Transport, Floats]:
+    """Run under a shared map, which is fitted to the leading chains, until those stop rising.
+
+    With the chains and the map come some of the leaders' last states.
+    """
     numbers = np.tile(np.arange(len(chains)), LENGTH)
     leaders = chains.points[chains.points.logp >= np.median(chains.points.logp)]
     scale = 1 / np.median(np.abs(leaders.grad) + 1e-6, axis=0)
@@ -102,9 +125,9 @@ def _settled(
         level = heights.mean(axis=0)
         leading = level >= np.quantile(level, 0.75) - 20 - 4 * noise
         rise = np.median((heights[-3:].mean(axis=0) - heights[:3].mean(axis=0))[leading])
+        used = leading[numbers] & window.x.finite
         if turn and abs(rise) < noise / 3:
             break
-        used = leading[numbers] & window.x.finite
         transport = fitting.fitted(density, window.x[used], transport, rng, numbers[used])
         chains = Chains(chains.points, 1.5 * np.fmax(chains.steps, np.median(chains.steps) / 4))
-    return chains, transport
+    return chains, transport, rng.permutation(window.x.x[used])[:SHOWN]

@@ -81,6 +81,8 @@ class Transport:
 
 def pulled_back(density: Density, layer: Layer) -> Density:
     """The density of z."""
+    if isinstance(layer, Transport) and not layer.layers:
+        return density
 
     def of_z(z: Floats) -> tuple[Floats, Floats]:
         x, log_det, pull = layer.forward(z)

@@ -11,6 +11,7 @@ from bayestwin.errors import NoAnswerError
 
 RADII = 2.0 ** np.arange(24)  # in sds
 LOGIT_DIGITS = 30  # a logit runs out of digits from here on, and an exponential overflows later
+ENDLESS = 1e8  # times the size of the mode itself, for the length of a ridge
 NO_DIGITS = 1e17  # a number of this size has no units left
 
 
@@ -22,7 +23,9 @@ def require_falling_rays(problem: Problem, modes: Modes) -> None:
         raise NoAnswerError(_improper(problem, np.nan_to_num(sds / sds.max(), nan=1)))
     axes, lengths, _ = np.linalg.svd(scale / sds[:, None])
     if lengths[-1] < problem.settings.flattest_ridge * lengths[0]:
-        raise Doubt(_improper(problem, axes[:, 0]))
+        # A funnel's neck is as thin, but not as long.
+        endless = np.any(sds > ENDLESS * (1 + np.abs(modes.points[0, -modes.size :])))
+        raise (_refusal(problem) if endless else NoAnswerError)(_improper(problem, axes[:, 0]))
     rays = np.concatenate([np.diag(sds), scale.T, sds * (axes * lengths).T])
     rays = np.concatenate([rays, -rays])
     points = moved(modes.points[0], rays[:, None] * RADII[:, None])

@@ -23,6 +23,7 @@ ROUNDS = 4  # of looking around, or of scanning, before a search that still find
 CLIMB_COST = 50  # outer points, about
 ABOUT_START = (0.3, 1.0, 3.0, 10.0)  # in the entries' own units
 ABOUT_MODES = (3.0, 10.0, 30.0, 100.0, 1000.0)  # in sds
+THIN = 1e5  # length over width
 ABSURD = 1e12  # a log density of this size has no decimals left
 
 
@@ -79,6 +80,11 @@ def _from_neighbours(problem: Problem, modes: Modes, states: Floats) -> tuple[Mo
 def _scanned(problem: Problem, states: Floats, modes: Modes, rugged: bool) -> Problem:
     """Scan again while that finds more, since a narrower mode calls for a finer scan."""
     if modes.size > problem.settings.most_scanned:
+        if rugged and _in_a_neck(modes):  # annealing may follow it, and has its own search
+            raise NoAnswerError(
+                f"The density of {problem.model.listed(problem.continuous)} has no peak: it rises "
+                "along a thin ridge, as down the neck of a funnel."
+            )
         if rugged:
             raise _too_rugged(problem)
         return replace(problem, modes=modes)
@@ -96,6 +102,12 @@ def _scanned(problem: Problem, states: Floats, modes: Modes, rugged: bool) -> Pr
             break
         rugged |= _crowded(problem, modes)
     raise _too_rugged(problem)
+
+
+def _in_a_neck(modes: Modes) -> bool:
+    """Whether the highest place is very thin, and yet lighter than a lower one."""
+    scale = modes.scales[highest := np.argmax(modes.logp)]
+    return bool(highest and np.linalg.cond(scale / np.linalg.norm(scale, axis=1)[:, None]) > THIN)
 
 
 def _too_rugged(problem: Problem) -> NoAnswerError:

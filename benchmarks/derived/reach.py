@@ -9,6 +9,7 @@ against each long run alone.
 import argparse
 import pickle
 import resource
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -21,20 +22,23 @@ from benchmarks.derived import hard
 from benchmarks.derived.witness import apart, default_run, long_run, timed
 from benchmarks.runner import print_header, print_row
 
-ERROR = 0.03
+ERROR = 0.03  # of the first seed, which is timed
+JUDGING = 0.04  # of the others: what `check` asks for, given 4,000 draws
 BOUND = 3.7  # standard errors in a stated error, at least
 
 
-def witnesses(build, seconds: float, folder: Path | None) -> dict:
-    path = folder and folder / f"{build.__name__}.pickle"
-    if path and path.exists():
-        return pickle.loads(path.read_bytes())
+def kept(work, folder: Path | None, name: str):
+    if folder is None:
+        return work()
+    if not (path := folder / f"{name}.pickle").exists():
+        path.write_bytes(pickle.dumps(work()))
+    return pickle.loads(path.read_bytes())
+
+
+def witnesses(build, seconds: float) -> dict:
     exchangeable = hard.EXCHANGEABLE.get(build, ())
     runs = [apart(long_run, partial(build, form), seconds, exchangeable) for form in (False, True)]
-    found = {"runs": runs} | apart(default_run, build)
-    if path:
-        path.write_bytes(pickle.dumps(found))
-    return found
+    return {"runs": runs} | apart(default_run, build)
 
 
 def answers(build, seeds: int) -> tuple[int, list[dict]]:
@@ -43,8 +47,11 @@ def answers(build, seeds: int) -> tuple[int, list[dict]]:
     found, draws = [], None
     for seed in range(seeds):
         try:
-            exact, _, cpu = timed(partial(derive, model, error=ERROR, seed=seed))
-        except NoAnswerError:
+            exact, _, cpu = timed(
+                partial(derive, model, error=JUDGING if seed else ERROR, seed=seed)
+            )
+        except NoAnswerError as refusal:
+            print(f"{build.__name__}, seed {seed}: {refusal}", file=sys.stderr)
             continue
         laws = {name: exact.marginal(name) for name in exact.names}
         found.append(
@@ -96,7 +103,9 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="default: all the models")
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--seconds", type=float, default=12, help="about, for each long run")
-    parser.add_argument("--keep", type=Path, help="a folder in which NUTS's results are kept")
+    parser.add_argument(
+        "--keep", type=Path, help="a folder in which results are kept, to resume from"
+    )
     options, gains = parser.parse_args(), []
     several = ("Solved", "Covered", "False alarms, α 0.01") if options.seeds > 1 else ()
     print_header(
@@ -106,13 +115,14 @@ def main() -> None:
     for kind, build in ((kind, each) for kind, builds in hard.MODELS.items() for each in builds):
         if options.names and build.__name__ not in options.names:
             continue
-        nuts = witnesses(build, options.seconds, options.keep)
-        dim, found = apart(answers, build, options.seeds)
+        nuts = kept(partial(witnesses, build, options.seconds), options.keep, build.__name__)
+        name = f"{build.__name__}-{options.seeds}"
+        dim, found = kept(partial(apart, answers, build, options.seeds), options.keep, name)
         row = [build.__name__.replace("_", " "), str(kind), f"{dim:,}"]
         if not found:
             print_row([*row, "refused"])
             continue
-        error, seconds = (np.median([each[key] for each in found]) for key in ("error", "seconds"))
+        error, seconds = found[0]["error"], found[0]["seconds"]
         gains.append((BOUND / error) ** 2 / seconds / (nuts["ess"] / nuts["time"][1]))
         row += [f"{error:.3f}", f"{seconds:.0f}", f"{found[0]['megabytes']:.0f}"]
         row += [f"{nuts['ess']:,.0f}", f"{gains[-1]:,.0f}"]

@@ -10,7 +10,7 @@ from scipy import special, stats
 from bayestwin import assert_agrees, assert_no_fault, check, derive, from_density
 from bayestwin.analytic.derived import solve
 from bayestwin.analytic.derived.methods import annealing
-from bayestwin.analytic.derived.methods.annealing import hmc, scouts
+from bayestwin.analytic.derived.methods.annealing import necks, scouts
 from bayestwin.analytic.derived.methods.annealing.transport import Affine, Transport
 from bayestwin.compare.draws.references.derived import NoReference
 from bayestwin.errors import NoAnswerError
@@ -18,6 +18,7 @@ from bayestwin.errors import NoAnswerError
 SIZE = 20  # more entries than any quadrature takes
 MIXING = np.eye(SIZE) + np.tri(SIZE, k=-1) / 4
 COUNTS = np.array([3, 5, 2, 4, 6, 3, 1, 4, 5, 3, 2, 7])
+DOSES = (COUNTS - 3) / 4
 SPARE = 1.3  # the stated error fails once in hundreds of seeds, and this much more almost never
 
 
@@ -89,17 +90,41 @@ def centred_counts(x):
     return (logp + log_tau - tau**2 / 2 - mu**2 / 8)[:, 0], grad
 
 
+def curved_counts(x):
+    """The same, but the groups' means lie on a curve in μ, so no linear map finds the neck."""
+    log_tau, mu, eta = x[:, :1], x[:, 1:2], x[:, 2:]
+    tau, means = np.exp(log_tau), curve(mu)
+    z = (eta - means) / tau
+    logp = np.sum(COUNTS * eta - np.exp(eta) - z**2 / 2 - log_tau, axis=1, keepdims=True)
+    shared = [
+        np.sum(z**2 - 1, axis=1, keepdims=True) + 1 - tau**2,
+        np.sum(z / tau * (1 - np.tanh(mu + DOSES) ** 2) * 1.6, 1, keepdims=True) - mu / 4,
+    ]
+    grad = np.hstack([*shared, COUNTS - np.exp(eta) - z / tau])
+    return (logp + log_tau - tau**2 / 2 - mu**2 / 8)[:, 0], grad
+
+
+def curve(mu):
+    return 1.6 * np.tanh(mu + DOSES)
+
+
 @pytest.fixture
 def only_annealing(monkeypatch):
     monkeypatch.setattr(solve, "METHODS", (annealing,))
 
 
-def test_a_centred_funnel_is_followed_down_its_neck(only_annealing, rng):
-    exact = derive(model_of(centred_counts, 14), error=0.04)
-    log_tau, mu = np.linspace(-14, 1.5, 400), np.linspace(0, 2.6, 100)[:, None]
-    nodes, weights = special.roots_hermitenorm(60)
-    eta = mu[..., None] + np.exp(log_tau)[:, None] * nodes
-    logp = sum(np.log(stats.poisson.pmf(y, np.exp(eta)) @ weights) for y in COUNTS)
+@pytest.mark.parametrize(
+    ("density", "means_of"), [(centred_counts, lambda mu: mu + 0 * DOSES), (curved_counts, curve)]
+)
+def test_a_centred_funnel_is_followed_down_its_neck(only_annealing, rng, density, means_of):
+    exact = derive(model_of(density, 14), error=0.04)
+    log_tau, mu = np.linspace(-14, 1.5, 160), np.linspace(-1, 9, 200)[:, None]
+    nodes, weights = special.roots_hermitenorm(40)
+    etas = means_of(mu).T[..., None, None] + np.exp(log_tau)[:, None] * nodes
+    logp = sum(
+        special.logsumexp(stats.poisson.logpmf(y, np.exp(eta)), axis=-1, b=weights)
+        for y, eta in zip(COUNTS, etas, strict=True)
+    )
     probs = special.softmax(logp + log_tau - np.exp(2 * log_tau) / 2 - mu**2 / 8).sum(axis=0)
     mean, found = probs @ log_tau, exact.marginal("x[0]")
     sd = np.sqrt(probs @ (log_tau - mean) ** 2)
@@ -160,8 +185,8 @@ def test_a_map_that_is_too_narrow_is_caught_by_the_particles(only_annealing, mon
     """The kernel is spoilt after its tuning, and is given too few stages to make up for that."""
     tuned = scouts.kernels
 
-    def spoilt(problem):
-        (kernel,), narrow = tuned(problem), np.r_[0.02, np.ones(SIZE - 1)]
+    def spoilt(*given):
+        (kernel,), narrow = tuned(*given), np.r_[0.02, np.ones(SIZE - 1)]
         layers = (Affine.diagonal(np.zeros(SIZE), narrow), *kernel.transport.layers)
         return [replace(kernel, transport=Transport(layers))]
 
@@ -172,12 +197,10 @@ def test_a_map_that_is_too_narrow_is_caught_by_the_particles(only_annealing, mon
 
 
 def test_a_neck_that_no_map_follows_is_refused(only_annealing, monkeypatch):
-    monkeypatch.setattr(annealing.scouts.fitting.scales, "layers", lambda *given: ((), None))
-    monkeypatch.setattr(hmc.transition, "__defaults__", (1.0, ()))
-    monkeypatch.setattr(annealing, "MOST_STAGES", 8)
+    monkeypatch.setattr(necks, "non_centred", lambda *_, **__: Transport())
     monkeypatch.setattr(annealing, "ATTEMPTS", 1)
-    with pytest.raises(NoAnswerError):
-        derive(model_of(centred_counts, 14))
+    with pytest.raises(NoAnswerError, match=r"miss the funnel's neck in x\[0\]|a mode may be"):
+        derive(model_of(curved_counts, 14))
 
 
 def test_no_fault_passes_only_where_there_is_no_reference(skewed, rng):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayestwin.analytic.derived.methods.annealing import hmc
+from bayestwin.analytic.derived.methods.annealing import hmc, necks
 from bayestwin.analytic.derived.methods.annealing.transport import (
     Affine,
     Basis,
@@ -48,6 +48,32 @@ def test_a_map_has_its_own_inverse_jacobian_and_gradient(part, rng):
     density = pulled_back(lambda x: (np.sin(x).sum(axis=1), np.cos(x)), transport)
     assert density(z)[1] == pytest.approx(
         differences(lambda at: density(at)[0], z), rel=1e-4, abs=1e-5
+    )
+
+
+def about_a_curve(x):
+    """A log precision, a parameter of the means, and three effects with a normal likelihood."""
+    log_precision, rate, effects = x[:, :1], x[:, 1:2], x[:, 2:]
+    gaps, precision = effects - np.sin(rate * [1, 2, 3]), np.exp(log_precision)
+    squares = np.sum(precision * gaps**2, axis=1, keepdims=True)
+    logp = (3 * log_precision - squares)[:, 0] / 2 - np.sum(x**2, axis=1) / 2
+    slopes = np.cos(rate * [1, 2, 3]) * [1, 2, 3]
+    in_rate = np.sum(precision * gaps * slopes, axis=1, keepdims=True)
+    return logp, np.hstack([(3 - squares) / 2, in_rate, -precision * gaps]) - x
+
+
+def test_a_curved_neck_is_found_and_gives_the_non_centred_model(rng):
+    z = rng.normal(size=(200, 5)) * [1, 0.3, 1, 1, 1]
+    x = np.hstack([z[:, :2], np.sin(z[:, 1:2] * [1, 2, 3]) + np.exp(-z[:, :1] / 2) * z[:, 2:]])
+    (neck,) = necks.of(about_a_curve, Points.at(about_a_curve, x), rng)
+    assert (neck.scale, list(neck.block), neck.rate) == (0, [2, 3, 4], pytest.approx(-0.5))
+    y = neck.inverse(x)
+    assert y[:, 2:] == pytest.approx(z[:, 2:] * np.exp(-neck.origin[0] / 2), abs=1e-6)
+    log_det = np.linalg.slogdet(differences(lambda at: neck.forward(at)[0], y))[1]
+    assert neck.forward(y)[1] == pytest.approx(log_det, abs=1e-5)
+    density = pulled_back(about_a_curve, neck)
+    assert density(y)[1] == pytest.approx(
+        differences(lambda at: density(at)[0], y), rel=1e-3, abs=1e-4
     )
 
 

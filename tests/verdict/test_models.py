@@ -64,7 +64,9 @@ def test_lost_dependence_disagrees(prepared, draws, name):
 
 def test_an_assertion_derives_once_for_all_its_runs(model, prepared, monkeypatch):
     calls = []
-    monkeypatch.setattr(preparing, "derive", lambda *_, **__: calls.append(1) or prepared.law)
+    monkeypatch.setattr(
+        preparing.solve, "posterior", lambda *_, **__: calls.append(1) or prepared.law
+    )
 
     def sample(seed, n_draws):
         values = EXACT.sample((4, n_draws), seed)
@@ -124,7 +126,7 @@ def test_a_plot_takes_a_model_and_a_label(prepared, draws):
     ],
 )
 def test_bad_draws_are_refused_before_deriving(model, draws, monkeypatch, spoil, words):
-    monkeypatch.setattr(preparing, "derive", None)
+    monkeypatch.setattr(preparing.solve, "posterior", None)
     with pytest.raises(InputError, match=words):
         check(spoil(draws), model)
 

@@ -5,7 +5,7 @@ funnels. All that is then frozen. Independent particles are annealed from the ma
 and their weights, not the chains, make the answer right. Its error is that of a sample.
 """
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 
 import numpy as np
 

@@ -96,7 +96,7 @@ class Neck:
         if not self.steps:
             return grad @ self.slopes.T
         move, moved = grad @ self.compliance, placed.copy()
-        size = NUDGE / np.sqrt(np.sum(move * grad, axis=1, keepdims=True))
+        size = bases.NUDGE / np.sqrt(np.sum(move * grad, axis=1, keepdims=True))
         moved[:, self.block] += size * move
         return np.asarray(self.pull(moved) / size)
 
@@ -118,13 +118,18 @@ class Neck:
         return np.asarray(np.where(np.isfinite(chances), chances, own < log_width))
 
 
-def non_centred(density: Density, x: Floats, rng: np.random.Generator) -> Transport:
-    """A layer for each neck that has mass, going by some rough draws."""
+def non_centred(
+    density: Density, x: Floats, rng: np.random.Generator, straight_too: bool
+) -> Transport:
+    """A layer for each curved neck that has mass, going by some rough draws.
+
+    A fitted map follows most straight ones, and serves better where the data are strong.
+    """
     outer = Transport()
     for scale in _scales(density, Points.at(density, x), rng):
         inner = pulled_back(density, outer)
         sample = Points.at(inner, outer.inverse(x))
-        if neck := _found(inner, sample, scale):
+        if (neck := _found(inner, sample, scale)) and (neck.steps or straight_too):
             low = np.median(neck.rate * sample.x[:, scale]) - NARROW
             if neck.chances_below(sample.x[:FEW], low).mean() > LEAST_MASS:
                 outer = Transport((neck, *outer.layers))
@@ -145,7 +150,7 @@ def _scales(density: Density, sample: Points, rng: np.random.Generator) -> list[
 def _found(density: Density, sample: Points, scale: int) -> Neck | None:
     x, units = sample.x, bases.widths(sample)
     low, high = np.quantile(x[:, scale], [0.01, 0.99])
-    origin = x[np.argsort(x[:, scale])[len(x) // 2]].copy()
+    origin = x[np.argsort(x[:, scale])[len(x) // 10]].copy()
     far = _at(np.tile(origin, (2, 1)), scale, np.array([low - 2, high + 2]))
     sizes = np.linalg.norm(np.delete(density(far)[1] * units, scale, axis=1), axis=1)
     narrow, wide, way = (low, high, 1.0) if sizes[0] > sizes[1] else (high, low, -1.0)
@@ -168,7 +173,9 @@ def _found(density: Density, sample: Points, scale: int) -> Neck | None:
     compliance = inverse * np.outer(units[block], units[block])
     neck = Neck(density, scale, ends, block, origin, slopes, compliance)
     rate = way * _rate(neck, narrow - way * np.arange(2.0, 5.0), units)
-    return replace(neck, steps=_steps(neck, x[:FEW], units), rate=rate) if rate * way > 0.1 else None
+    return (
+        replace(neck, steps=_steps(neck, x[:FEW], units), rate=rate) if rate * way > 0.1 else None
+    )
 
 
 def _at(points: Floats, entry: int, value: Floats | float) -> Floats:

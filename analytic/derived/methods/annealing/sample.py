@@ -98,8 +98,6 @@ class Sample(Rule):
             chances = neck.chances_below(some.x, far)
             if chances.mean() - 2 * chances.std() / SOUNDINGS**0.5 > MORE_IN_NECK * FAR_TAIL:
                 missed.append(neck.scale)
-            import os
-            if os.environ.get("NECK"): print("   neck",self.problem.model.coordinates[neck.scale],len(neck.block),neck.steps,round(neck.rate,3),round(chances.mean(),4),round(chances.std()/16,4))
         return missed
 
     @property

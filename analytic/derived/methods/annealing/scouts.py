@@ -34,13 +34,16 @@ LIGHT = 4.0  # nats below the heaviest mode, where one that few chains reached i
 
 
 def kernels(problem: Problem, draws: Floats | None) -> list[Kernel]:
-    """One for each mode that has mass. Rough `draws`, or else the chains, show the funnels."""
+    """One for each mode that has mass. `draws` are those of an attempt that missed a neck."""
     density, rng = problem.budget.logp_and_grad, problem.rng
-    many = problem.budget.evaluations_for(problem.settings.side_work) / (200 + 4 * problem.model.dim)
+    many = problem.budget.evaluations_for(problem.settings.side_work) / (
+        200 + 4 * problem.model.dim
+    )
     problem.budget.begin("searching for modes")
     chains = _descended(density, _starts(problem, int(np.clip(many, *SCOUTS))), rng)
     chains, transport, states = _settled(density, chains, rng)
-    outer = necks.non_centred(density, states if draws is None else draws, rng)
+    rough = states if draws is None else draws
+    outer = necks.non_centred(density, rough, rng, straight_too=draws is not None)
     inner = pulled_back(density, outer)
     if outer.layers:
         chains = Chains(before(outer, chains.points), np.full(len(chains), FIRST_STEP))

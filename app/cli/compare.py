@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bayestwin import limits
+from bayestwin import forks, limits
 from bayestwin.app.cli import invocation, model_file, options, problem
 from bayestwin.app.cli.output import STATUS, Outcome
 from bayestwin.compare.twins import Case
@@ -119,7 +119,6 @@ def _compare_all(
 ) -> list["Section"]:
     from bayestwin.app.report import statement
     from bayestwin.compare.comparison.twin import compare_case
-    from bayestwin.compare.pool import forks
 
     def one(index: int) -> "Comparison":
         def progress(stage: str, fraction: float) -> None:
@@ -133,7 +132,9 @@ def _compare_all(
     if is_nutpie := (settings["sampler"] or "nutpie").lower().startswith("nutpie"):
         import_module("bayestwin.models.samplers.nutpie_nuts")
     sections = []
-    with forks.results(one, len(cases), fork=is_nutpie) as found, progress_bar() as show:
+    # One process more than the cores, so that the last case does not run alone.
+    helpers = forks.cores() if is_nutpie and forks.cores() > 1 else 0
+    with forks.results(one, len(cases), helpers) as found, progress_bar() as show:
         bars.append(show)
         for done, (case, comparison) in enumerate(zip(cases, found, strict=True), start=1):
             show(f"{case.twin.name}: done", done / len(cases))

@@ -16,9 +16,9 @@ from typing import Any
 import cloudpickle
 
 from bayestwin.compare.pool import cluster
-from bayestwin.compare.pool.forks import cores
 from bayestwin.compare.pool.worker import Failure, RunJob, Task, Worker
 from bayestwin.errors import InputError, Remedy
+from bayestwin.forks import cores
 
 MOST_WORKERS_UNASKED = 8  # each holds PyMC, at some 400 MB
 

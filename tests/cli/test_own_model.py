@@ -104,5 +104,5 @@ def test_several_models_give_the_same_results_in_forks_as_in_one_process(bayestw
         for how in (cores.format({0, 1}), cores.format({0}))
     )
     assert forked.stdout == alone.stdout
-    assert (forked.stderr, alone.stderr) == (b"fork " * 2 * (sys.platform == "linux"), b"")
+    assert (forked.stderr, alone.stderr) == (b"fork " * (sys.platform == "linux"), b"")
     assert b"Bayes factor" in forked.stdout

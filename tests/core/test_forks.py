@@ -1,0 +1,66 @@
+"""Forks help, and whatever goes wrong in one changes nothing but the time."""
+
+import multiprocessing
+import os
+import sys
+import time
+
+import numpy as np
+import pytest
+
+from bayestwin import forks
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+
+
+def run(work, count, helpers=1):
+    with forks.results(work, count, helpers) as results:
+        return list(results)
+
+
+def after_a_fork_has_begun(work):
+    """The first piece waits for that, so that the test does not depend on who is quicker."""
+    home, begun = os.getpid(), multiprocessing.get_context("fork").Event()
+
+    def piece(index):
+        if os.getpid() != home:
+            begun.set()
+        assert begun.wait(60)
+        return work(index, os.getpid() != home)
+
+    return piece
+
+
+def test_results_come_in_order_and_some_from_a_fork(monkeypatch):
+    monkeypatch.setattr(forks, "PATIENCE", 1e5)
+    found = run(after_a_fork_has_begun(lambda at, away: (np.full(100_000, at), away)), 6, 2)
+    assert [int(values.mean()) for values, _ in found] == list(range(6))
+    assert any(away for _, away in found)
+
+
+@pytest.mark.parametrize(
+    "mishap", [lambda: 1 / 0, lambda: os._exit(1), lambda: time.sleep(3600), lambda: lambda: 0]
+)
+def test_what_a_fork_does_not_deliver_is_done_here(mishap):
+    work = after_a_fork_has_begun(lambda index, away: mishap() if away else index)
+    assert run(work, 5) == list(range(5))
+
+
+def test_an_error_is_raised_here_and_leaves_no_process(tmp_path):
+    def work(index):
+        (tmp_path / str(os.getpid())).touch()
+        return 1 / (index - 3)
+
+    with pytest.raises(ZeroDivisionError):
+        run(after_a_fork_has_begun(lambda index, away: work(index)), 8)
+    for other in {int(path.name) for path in tmp_path.iterdir()} - {os.getpid()}:
+        with pytest.raises(ProcessLookupError):
+            os.kill(other, 0)
+
+
+def test_work_within_a_piece_forks_no_further(monkeypatch):
+    def inner(index):
+        monkeypatch.setattr(os, "fork", None)
+        return run(abs, 3)
+
+    assert run(inner, 2) == [[0, 1, 2]] * 2

@@ -1,5 +1,7 @@
 """Array types, and the names of the scalars inside named arrays."""
 
+import hashlib
+import pickle
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
@@ -44,3 +46,8 @@ def element(array: Any, index: tuple[int, ...]) -> Floats:
     """`array[..., *index]`."""
     found: Floats = array[..., *index]
     return found
+
+
+def digest(content: object) -> bytes:
+    """Of arrays, or of anything else that pickles. Different contents have different ones."""
+    return hashlib.sha256(pickle.dumps(content)).digest()

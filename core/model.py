@@ -111,6 +111,18 @@ class Model(ABC):
         return False
 
     @cached_property
+    def may_fork(self) -> bool:
+        """Whether forks may evaluate it side by side. Unknown code may use a file or a pipe."""
+        return False
+
+    def fingerprint(self) -> object | None:
+        """It equals another's only if the two have the same density and variables, as of now.
+
+        It is None where code that cannot be seen into may have changed between two calls.
+        """
+        return None
+
+    @cached_property
     def has_single_constants(self) -> bool:
         """Whether a constant was worked out in float32, though the rest is in float64."""
         return False

@@ -1,5 +1,6 @@
 import gc
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,12 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # PyTensor and Numba make millions of lasting objects, which each collection would walk again.
 gc.set_threshold(200_000)
+
+
+@pytest.fixture(autouse=True)
+def no_reference_from_another_test():
+    if recent := sys.modules.get("bayestwin.compare.draws.references.recent"):
+        recent.KEPT.clear()
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,14 @@
 """Evaluates the density, counts the work, and says when to stop."""
 
 import math
+import os
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from bayestwin import forks
 from bayestwin.analytic.derived.settings import Settings
 from bayestwin.arrays import Floats
 from bayestwin.errors import NoAnswerError, Remedy
@@ -13,6 +16,7 @@ from bayestwin.model import Model
 from bayestwin.progress import Watch
 
 CHUNK = 2_000_000  # numbers in one working array
+PIECE = 5e6  # work that repays a fork: about a tenth of a second
 PAUSE = 0.05  # seconds, at least, for which the density runs between reports of progress
 
 
@@ -105,7 +109,7 @@ class Budget:
         # The marginals and the audits of a rule that took all the budget may take as much again.
         if self.evaluations - self.forgiven > 2 * self.allowed:
             raise Exhausted(
-                f"This model is out of reach: after {self.evaluations:,} evaluations of its "
+                f"This model is out of reach: after {2 * self.allowed:,.0f} evaluations of its "
                 f"density, all that one of its size is allowed, the work was still at {self.stage}."
             )
         if self.watch.overdue:
@@ -115,6 +119,26 @@ class Budget:
                 Remedy("seconds"),
                 ".",
             )
+
+    def shared[P, T](self, work: Callable[[P], T], pieces: Sequence[P]) -> Iterator[T]:
+        """`work` on each piece, in order, on all the cores. It must change nothing but the count.
+
+        So long as the pieces do not depend on the number of cores, neither does the answer.
+        """
+        home = os.getpid()
+
+        def counted(index: int) -> tuple[T, int]:
+            if os.getpid() == home:
+                return work(pieces[index]), 0
+            self.watch, before = Watch(), self.evaluations
+            return work(pieces[index]), self.evaluations - before
+
+        helpers = forks.cores() - 1 if self.model.may_fork else 0
+        with forks.results(counted, len(pieces), helpers) as results:
+            for result, elsewhere in results:
+                self.evaluations += elsewhere
+                self.report()
+                yield result
 
     def logp_and_grad(self, points: Floats) -> tuple[Floats, Floats]:
         """At points shaped `(..., dim)`. The log density is NaN where it cannot be computed."""

@@ -167,8 +167,10 @@ class DerivedPosterior(Posterior):
         inner = rows[:, problem.inner]
         with np.errstate(all="ignore"):
             if len(problem.outer):
-                laws = problem.given(rows[:, problem.outer])
-                scores = np.concatenate([law.scores(inner[at, None])[:, 0] for at, law in laws])
+                parts = problem.over(
+                    rows[:, problem.outer], lambda at, law: law.scores(inner[at, None])
+                )
+                scores = np.concatenate([*parts])[:, 0]
             else:
                 scores = next(problem.given(np.empty((1, 0))))[1].scores(inner[None])[0]
         scores = np.clip(scores, -LARGEST_SCORE, LARGEST_SCORE).T.reshape(-1, *points.shape[:-1])

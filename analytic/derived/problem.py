@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from bayestwin.analytic.derived.budget import CHUNK, Budget, batches
+from bayestwin.analytic.derived.budget import CHUNK, PIECE, Budget, batches
 from bayestwin.analytic.derived.modes import Modes, moved
 from bayestwin.analytic.derived.settings import Settings
 from bayestwin.analytic.derived.structure import Structure
@@ -132,23 +132,26 @@ class Problem:
 
     def given(self, outer: Floats, room: int = 0) -> Iterator[tuple[slice, Conditional]]:
         """A few points at a time, leaving `room` for that many more numbers for each."""
-        for rows, law in self._laws(outer, room):
-            suspects = self._surprising(outer[rows], law.log_mass)
-            if self.noisy(outer[rows][suspects[:2]]).any():
-                law.log_mass[suspects[self.noisy(outer[rows][suspects])]] = np.nan
-            yield rows, law
+        return ((rows, self._sound_law(outer[rows])) for rows in self._pieces(outer, room))
+
+    def over[T](
+        self, outer: Floats, work: Callable[[slice, Conditional], T], room: int = 0
+    ) -> Iterator[T]:
+        """`work` on all that `given` yields, on every core."""
+        pieces = self._pieces(outer, room)
+        return self.budget.shared(lambda rows: work(rows, self._sound_law(outer[rows])), pieces)
 
     def logp(self, outer: Floats) -> Floats:
         """The log density of outer points shaped `(..., entry)`."""
         points = outer.reshape(int(np.prod(outer.shape[:-1])), outer.shape[-1])
-        found = [law.log_mass for _, law in self.given(points)]
+        found = self.over(points, lambda rows, law: law.log_mass)
         return np.concatenate([[], *found]).reshape(outer.shape[:-1])
 
     def completed(self, outer: Floats, normals: Floats) -> Floats:
         """Whole vectors, with the inner entries drawn by `normals`, (point, draw, entry)."""
         inner = np.empty(normals.shape)
-        for rows, law in self._laws(outer, 4 * normals[0].size) if len(self.inner) else ():
-            inner[rows] = law.draw(normals[rows])
+        for rows in self._pieces(outer, 4 * normals[0].size) if len(self.inner) else ():
+            inner[rows] = self._law(outer[rows]).draw(normals[rows])
         return self.whole(outer, inner)
 
     def place(self, outer: Floats) -> str:
@@ -166,17 +169,26 @@ class Problem:
         """
         steps = NUDGES[:, None] * (1 + np.abs(outer[:, None, len(self.discrete) :]))
         nudged = moved(outer[:, None], steps).reshape(len(outer) * len(NUDGES), outer.shape[1])
-        logp = np.concatenate([[], *(law.log_mass for _, law in self._laws(nudged))])
+        logp = np.concatenate(
+            [[], *(self._law(nudged[at]).log_mass for at in self._pieces(nudged))]
+        )
         jitter = np.abs(np.diff(logp.reshape(len(outer), len(NUDGES)), 2))
         return np.asarray(np.sum(np.nan_to_num(jitter, posinf=0) > self.settings.noise, axis=1) > 2)
 
-    def _laws(self, outer: Floats, room: int = 0) -> Iterator[tuple[slice, Conditional]]:
-        for rows in batches(len(outer), CHUNK / (self.size + self.model.dim + room)):
-            points = self.whole(outer[rows])
-            yield (
-                rows,
-                self.condition(points) if self.condition else _NoInner(self.budget.logp(points)),
-            )
+    def _pieces(self, outer: Floats, room: int = 0) -> list[slice]:
+        fitting = CHUNK / (self.size + self.model.dim + room)
+        return batches(len(outer), min(fitting, self.budget.evaluations_for(PIECE) / self.cost))
+
+    def _law(self, outer: Floats) -> Conditional:
+        points = self.whole(outer)
+        return self.condition(points) if self.condition else _NoInner(self.budget.logp(points))
+
+    def _sound_law(self, outer: Floats) -> Conditional:
+        law = self._law(outer)
+        suspects = self._surprising(outer, law.log_mass)
+        if self.noisy(outer[suspects[:2]]).any():
+            law.log_mass[suspects[self.noisy(outer[suspects])]] = np.nan
+        return law
 
     def _surprising(self, outer: Floats, logp: Floats) -> Indices:
         """The points that are high, and much higher than the modes explain, highest first."""

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 from scipy.stats import qmc
 
+from bayestwin.analytic.derived.budget import CHUNK, batches
 from bayestwin.analytic.derived.problem import Problem
 from bayestwin.analytic.numerics.spline import Knots
 from bayestwin.arrays import Booleans, Floats, Indices
@@ -99,6 +100,15 @@ class Rule(ABC):
         """Relative, and so also the error of `log_mass`."""
         shares = np.bincount(self.replicate, self.weights, self.replicates) * self.replicates
         return float(self.bound(shares - 1) + self.weights @ self.fringe)
+
+    @property
+    def pieces(self) -> list[slice]:
+        """Of the nodes, each with a working array's worth of whole vectors."""
+        return batches(len(self.points), CHUNK / self.problem.model.dim)
+
+    def facts(self, rows: slice) -> tuple[Floats, Indices, Floats]:
+        """Some nodes' weights, replicates and fringes."""
+        return self.weights[rows], self.replicate[rows], self.fringe[rows]
 
     def typical(self, count: int) -> Floats:
         """Nodes picked by weight, by systematic resampling."""

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from bayestwin import limits, validate
 from bayestwin.analytic.derived import structure
@@ -75,7 +76,8 @@ def posterior(
     model.logp_and_grad(model.start)  # compiling is no part of the time allowed
     rng = np.random.default_rng(seed)
     # The search goes where the density overflows, and treats what comes back accordingly.
-    with np.errstate(all="ignore"), warnings.catch_warnings():
+    # With more threads, BLAS would round in another way on another number of cores.
+    with np.errstate(all="ignore"), warnings.catch_warnings(), threadpool_limits(1, "blas"):
         warnings.filterwarnings("ignore", "The balance properties of Sobol")
         space = Unbounded(model)
         budget = Budget(space, settings, Watch(progress, settings.seconds))

@@ -27,6 +27,7 @@ class Unbounded(Model):
             inside.coordinates,
         )
         self.discrete, self.normalised = inside.discrete, inside.normalised
+        self.may_fork = inside.may_fork
         self.transformed = inside.transformed | np.isin(np.arange(inside.dim), self._at)
         self.bounds = np.where(inside.discrete, inside.bounds, [[-np.inf], [np.inf]])
         self.start = np.nan_to_num(self.opened(inside.start), posinf=0, neginf=0)

@@ -1,5 +1,6 @@
 """`check`: draws and a reference in, a report out."""
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -29,6 +30,10 @@ from bayestwin.sources import as_draws, carried_data
 from bayestwin.verdict import ALPHA, RESOLUTION, Verdict, worst
 
 USUAL_DRAWS = 1000  # per chain: the advice where a run is too short to show how it mixes
+UNMIXED = (
+    "The chains have not mixed: R-hat is %.2f for %s, so these draws will not agree. "
+    "Finding the cause may take a while."
+)
 
 
 @dataclass(frozen=True)
@@ -116,7 +121,9 @@ def _against_model(draws: Any, model: Model, exact: Any, options: _Options) -> R
     wanted, _ = align.chosen(layout, scalars, run, options.only, options.exclude)
     free = set(align.scalars_of(layout, model.free))
     if needed := [name for name in wanted if name in free]:
-        align.columns(run, layout, needed, names)  # bad draws are refused before the long work
+        columns, _ = align.columns(run, layout, needed, names)  # refused before the long work
+        if exact is model and (unmixed := health.plainly_unmixed(columns)):
+            logging.getLogger("bayestwin").warning(UNMIXED, unmixed[1], layout.shown(unmixed[0]))
     if model.obstacle:
         return _untestable(run, model, model.obstacle, options)
     try:

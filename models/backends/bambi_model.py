@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from bayestwin.arrays import Booleans, Floats, Values
+from bayestwin.arrays import Booleans, Floats, Values, digest
 from bayestwin.model import Model
 from bayestwin.models.backends.pymc.model import PyMCModel
 
@@ -133,6 +133,14 @@ class BambiModel(Model):
         twin = copy.copy(self)
         twin._inner = self._inner.interpreted()
         return twin
+
+    @cached_property
+    def may_fork(self) -> bool:
+        return self._inner.may_fork
+
+    def fingerprint(self) -> object | None:
+        inner = self._inner.fingerprint()
+        return inner and (inner, digest(self._centres), self._scales, self.free)
 
     @cached_property
     def has_single_constants(self) -> bool:

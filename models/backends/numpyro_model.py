@@ -19,7 +19,7 @@ from numpyro.infer.util import compute_log_probs
 from numpyro.ops.provenance import eval_provenance
 
 from bayestwin import extras
-from bayestwin.arrays import Booleans, Floats, Values
+from bayestwin.arrays import Booleans, Floats, Values, digest
 from bayestwin.errors import InputError, NoAnswerError
 from bayestwin.layout import Layout
 from bayestwin.model import Model, end_to_end
@@ -47,6 +47,7 @@ class NumPyroModel(Model):
     def __init__(self, function: Callable[..., Any], args: Any, kwargs: Any) -> None:
         self._given = (function, args, kwargs)
         self._compiled: dict[Any, Callable[..., Any]] = {}
+        self._compiled_as: object = None  # what is compiled keeps the numbers that it was made with
         with jax.enable_x64(True):
             args, kwargs = jax.tree.map(_in_double, (args, kwargs))
             self._program = lambda: function(*args, **kwargs)
@@ -266,6 +267,21 @@ class NumPyroModel(Model):
         with jax.enable_x64(True):
             traced = jax.make_jaxpr(self._logp)(self.start, 1.0)
             return " while[" in str(dce_jaxpr(traced.jaxpr, [True])[0])
+
+    def fingerprint(self) -> object | None:
+        """What JAX would compile, with the numbers that the function has closed over."""
+
+        def everything(point: Any) -> Any:
+            return self._logp(point, 1.0), self._values(point, tuple(self.layout.shapes))
+
+        with jax.enable_x64(True):
+            traced = jax.jit(everything).trace(self.start)
+            code = traced.lower().as_text()
+            numbers = digest([np.asarray(each) for each in traced.jaxpr.consts])
+        now = digest(code), numbers, self.layout.shapes, self.free
+        if not self._compiled:
+            self._compiled_as = now
+        return now if now == self._compiled_as and "callback" not in code else None
 
     @property
     def data(self) -> Mapping[str, Floats]:

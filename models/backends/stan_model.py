@@ -171,6 +171,13 @@ class StanModel(Model):
         solvers = r"\b(ode_|dae|integrate_|algebra_solver|solve_newton|solve_powell)\w*\s*\("
         return bool(re.search(solvers, self._code))
 
+    @cached_property
+    def may_fork(self) -> bool:
+        return True
+
+    def fingerprint(self) -> object | None:
+        return (self._code, self._stan.data) if self._code else self._stan
+
     @property
     def data(self) -> Mapping[str, Floats]:
         arrays = {}

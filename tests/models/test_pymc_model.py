@@ -178,3 +178,14 @@ def test_a_variable_that_cannot_be_drawn_stays_at_its_start():
     centre, near = as_model(model).prior_points(200, np.random.default_rng(0)).T
     assert set(centre) == {50}
     assert stats.kstest(near, stats.norm(50, 2).cdf).pvalue > 1e-6
+
+
+def test_a_logistic_likelihood_keeps_its_digits_far_out():
+    """Its sigmoids and softpluses are made from one exponential."""
+    with pm.Model() as model:
+        pm.Binomial("y", 5, logit_p=pm.Flat("x"), observed=2)
+    x = np.array([-800, -40, -1e-3, 0, 0.7, 40, 800])
+    logp, grad = PyMCModel(model).logp_and_grad(x[:, None])
+    expected = np.log(10) + 2 * special.log_expit(x) + 3 * special.log_expit(-x)
+    np.testing.assert_allclose(logp, expected, rtol=1e-13)
+    np.testing.assert_allclose(grad[:, 0], 2 - 5 * special.expit(x), rtol=1e-13)

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from bayestwin import derive, from_density, priors
 from bayestwin.analytic import hierarchical
+from bayestwin.analytic.derived import solve
 from bayestwin.compare import assert_agrees, check, plots
 from bayestwin.compare.draws.references import prepare as preparing
 from bayestwin.draws import Draws
@@ -64,9 +65,7 @@ def test_lost_dependence_disagrees(prepared, draws, name):
 
 def test_an_assertion_derives_once_for_all_its_runs(model, prepared, monkeypatch):
     calls = []
-    monkeypatch.setattr(
-        preparing.solve, "posterior", lambda *_, **__: calls.append(1) or prepared.law
-    )
+    monkeypatch.setattr(solve, "posterior", lambda *_, **__: calls.append(1) or prepared.law)
 
     def sample(seed, n_draws):
         values = EXACT.sample((4, n_draws), seed)
@@ -126,7 +125,7 @@ def test_a_plot_takes_a_model_and_a_label(prepared, draws):
     ],
 )
 def test_bad_draws_are_refused_before_deriving(model, draws, monkeypatch, spoil, words):
-    monkeypatch.setattr(preparing.solve, "posterior", None)
+    monkeypatch.setattr(solve, "posterior", None)
     with pytest.raises(InputError, match=words):
         check(spoil(draws), model)
 

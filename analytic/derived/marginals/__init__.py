@@ -8,11 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from bayestwin import limits
-from bayestwin.analytic.derived.budget import CHUNK, batches
 from bayestwin.analytic.derived.marginals import histograms, pilot
 from bayestwin.analytic.derived.marginals.laws import ContinuousMarginal, Tabulated
 from bayestwin.analytic.derived.marginals.mixtures import Mixer
-from bayestwin.analytic.derived.marginals.moments import Sums, statistics
+from bayestwin.analytic.derived.marginals.moments import Sums
 from bayestwin.analytic.derived.marginals.pilot import CONSTANT, Pilot, Route, Scalars
 from bayestwin.analytic.derived.rule import ProposedRule, Rule
 from bayestwin.arrays import Floats
@@ -39,9 +38,11 @@ class Marginals:
             return rule.least_error
         low, centre, high = np.quantile(rule.typical(1000)[:, first:], [0.16, 0.5, 0.84], axis=0)
         sums = Sums(rule, values.shape[1])
-        for rows in batches(len(values), CHUNK / 8 / values.shape[1]):
-            found = statistics((values[rows] - centre) / ((high - low) / 2))
-            sums.add(found, rule.weights[rows], rule.replicate[rows], rule.fringe[rows])
+
+        def share(rows: slice) -> Floats:
+            return sums.of_points((values[rows] - centre) / ((high - low) / 2), *rule.facts(rows))
+
+        sums.total += sum(rule.problem.budget.shared(share, rule.pieces))
         return max(
             rule.least_error, float(np.nan_to_num(sums.moments().cdf_error.max(), nan=np.inf))
         )
@@ -173,9 +174,12 @@ def _from_nodes(seen: Pilot, rule: Rule) -> Laws:
         laws |= zip(outer.scalars.names, _of_outer(outer, rule), strict=True)
     parts = (seen[seen.route == route] for route in (Route.AFFINE, Route.CURVE))
     if mixers := [Mixer(part, rule) for part in parts if len(part)]:
-        for rows, law in rule.problem.given(rule.points, max(mixer.room for mixer in mixers)):
-            for mixer in mixers:
-                mixer.add(rows, law)
+        room = max(mixer.room for mixer in mixers)
+        for shares in rule.problem.over(
+            rule.points, lambda rows, law: [mixer.gathered(rows, law) for mixer in mixers], room
+        ):
+            for mixer, share in zip(mixers, shares, strict=True):
+                mixer.add(share)
     for mixer in mixers:
         laws |= zip(mixer.pilot.scalars.names, mixer.marginals(), strict=True)
     return laws
@@ -186,8 +190,8 @@ def _of_outer(seen: Pilot, rule: Rule) -> Iterator[Tabulated]:
     if (tabulator := rule.tabulator(len(seen))) is None:
         yield from laws
         return
-    parts = batches(len(rule.points), CHUNK / rule.problem.model.dim)
-    columns = np.concatenate([seen.scalars(rule.problem.whole(rule.points[at])) for at in parts]).T
+    parts = (seen.scalars(rule.problem.whole(rule.points[rows])) for rows in rule.pieces)
+    columns = np.concatenate([*parts]).T
     for law, values in zip(laws, columns, strict=True):
         if isinstance(law, ContinuousMarginal):
             error, tabulate = tabulator(np.nan_to_num(law.link.standardised(values)), law.error)

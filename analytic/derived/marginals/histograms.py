@@ -26,6 +26,10 @@ INFLATION = 3.0  # of the inner normals, so that a few thousand points reach 10 
 ORDINARY = 6.0  # sds: a tail that is no further out than this cannot dominate a moment
 
 
+type _Tally = Floats | dict[float, Floats]  # weights and their squares: by bin, or by level
+type _Share = tuple[Floats, list[_Tally]]
+
+
 class _Histograms:
     """Sums and histograms of some scalars, kept as points stream by."""
 
@@ -36,21 +40,30 @@ class _Histograms:
         self.bins = [np.zeros((2, len(knots) + 1)) for knots in self.knots]
         self.levels: list[dict[float, Floats]] = [{} for _ in self.knots]
 
-    def add(self, points: Floats, weights: Floats, replicate: Indices, fringe: Floats) -> None:
-        pilot = self.pilot
-        for rows in batches(len(points), CHUNK / 8 / len(pilot)):
-            values, own = pilot.scalars(points[rows]), weights[rows]
-            found = statistics((values - pilot.centre) / pilot.spread)
-            self.sums.add(found, own, replicate[rows], fringe[rows])
-            for column, each in enumerate(values.T):
-                if pilot.discrete[column]:
-                    levels, cells = np.unique(each, return_inverse=True)
-                    sums = np.stack([np.bincount(cells, own), np.bincount(cells, own**2)], 1)
-                    for level, more in zip(levels.tolist(), sums, strict=True):
-                        self.levels[column][level] = self.levels[column].get(level, 0) + more
-                else:
-                    cells, bins = np.searchsorted(self.edges[column], each), self.bins[column]
-                    bins += [np.bincount(cells, w, bins.shape[1]) for w in (own, own**2)]
+    def share(self, points: Floats, weights: Floats, replicate: Indices, fringe: Floats) -> _Share:
+        """What some points add."""
+        pilot, powers, tallies = self.pilot, (weights, weights**2), list[_Tally]()
+        values = pilot.scalars(points)
+        for each, edges, is_discrete in zip(
+            values.T.copy(), self.edges, pilot.discrete, strict=True
+        ):
+            if is_discrete:
+                levels, cells = np.unique(each, return_inverse=True)
+                sums = np.stack([np.bincount(cells, power) for power in powers], 1)
+                tallies.append(dict(zip(levels.tolist(), sums, strict=True)))
+            else:
+                cells = np.searchsorted(edges, each)
+                tallies.append(np.array([np.bincount(cells, w, len(edges) + 1) for w in powers]))
+        standardised = (values - pilot.centre) / pilot.spread
+        return self.sums.of_points(standardised, weights, replicate, fringe), tallies
+
+    def add(self, share: _Share) -> None:
+        self.sums.total += share[0]
+        for tally, bins, levels in zip(share[1], self.bins, self.levels, strict=True):
+            if isinstance(tally, dict):
+                levels.update({level: levels.get(level, 0) + tally[level] for level in tally})
+            else:
+                bins += tally
 
     def marginals(self, unseen: Floats | float = 0.0) -> Iterator[Tabulated]:
         pilot, found = self.pilot, self.sums.moments(unseen)
@@ -76,10 +89,11 @@ def at_nodes(pilot: Pilot, rule: Rule) -> Iterator[Tabulated]:
     problem = rule.problem
     sums = Sums(rule, len(pilot))
     histograms = _Histograms(pilot, sums)
-    for rows in batches(len(rule.points), CHUNK / problem.model.dim):
-        points = problem.whole(rule.points[rows])
-        histograms.add(points, rule.weights[rows], rule.replicate[rows], rule.fringe[rows])
-        problem.budget.report()
+    for share in problem.budget.shared(
+        lambda rows: histograms.share(problem.whole(rule.points[rows]), *rule.facts(rows)),
+        batches(len(rule.points), CHUNK / max(problem.model.dim, len(pilot))),
+    ):
+        histograms.add(share)
     return histograms.marginals()
 
 
@@ -102,16 +116,15 @@ def sampled(pilot: Pilot, rule: ProposedRule, rng: np.random.Generator) -> Itera
         for number, (first, second) in enumerate(pairs):
             # Shuffled, since two Sobol sequences taken in step would move together.
             outer, logq = rule.proposal.draw(rng.permutation(uniforms(first, more)))
-            for rows, law in problem.given(outer, 4 * each * inner):
+            for rows, law in problem.given(outer, each * (4 * inner + len(pilot))):
                 count = len(law.log_mass)
                 normals = special.ndtri(uniforms(second, count * each)[:, :inner])
                 drawn = law.draw(normals.reshape(count, each, inner))
                 points = problem.whole(outer[rows], drawn).reshape(count * each, -1)
                 weights = np.repeat(np.exp(law.log_mass - rule.log_mass - logq[rows]), each)
                 fringe, kept = np.repeat(1.0 * (logq[rows] < outermost), each), weights > 0
-                histograms.add(
-                    points[kept], weights[kept], np.full(kept.sum(), number), fringe[kept]
-                )
+                facts = weights[kept], np.full(kept.sum(), number), fringe[kept]
+                histograms.add(histograms.share(points[kept], *facts))
         more = done = done + more
         unseen = _unseen(*tails, points=done * each * settings.scrambles)
         if (

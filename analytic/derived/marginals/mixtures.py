@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -22,6 +23,15 @@ LEVER = 1024.0  # a long move along a straight line loses fewer digits
 MOST_STORED = 30_000_000
 MOST_CURVES = 16_384  # mixed for one marginal
 LAST_SCORE = 8.0  # of a curve; the last tenth of its range is its fringe
+
+
+class Gathered(NamedTuple):
+    """What some nodes add to a `Mixer`'s arrays of the same names."""
+
+    sums: Floats
+    stored: Floats
+    halves: Floats | float = 0.0
+    bent: Floats | float = 0.0
 
 
 @dataclass(eq=False)
@@ -57,9 +67,8 @@ class Mixer:
         moves = self.problem.cost if self.affine else 3 * len(self.scores)
         return moves * (self.problem.model.dim + len(self.pilot))
 
-    def add(self, rows: slice, law: Conditional) -> None:
-        rule, pilot = self.rule, self.pilot
-        points, weights = rule.points[rows], rule.weights[rows]
+    def gathered(self, rows: slice, law: Conditional) -> Gathered:
+        pilot, points = self.pilot, self.rule.points[rows]
         if self.affine:
             assert self.problem.directions is not None
             normals = np.pad(LEVER * self.problem.directions, ((1, 0), (0, 0)))
@@ -68,26 +77,30 @@ class Mixer:
             inner = law.quantiles(self.scores)
         raw = pilot.scalars(self.problem.whole(points, inner))
         values = (raw - pilot.centre) / pilot.spread
-        if self.affine:
-            sd = np.linalg.norm(values[:, 1:] - values[:, :1], axis=1) / LEVER
-            found, keep = statistics(values[:, 0], sd**2, WIDTH), np.stack([values[:, 0], sd], 1)
-        else:
-            found, keep = self._along_curves(values, weights), raw
-            for column, link in enumerate(pilot.links):
-                keep[..., column] = link.standardised(raw[..., column])
-        self.sums.add(found, weights, rule.replicate[rows], rule.fringe[rows])
-        keep = keep[self.kept[rows]].transpose(2, 0, 1)
-        self.stored[:, self.filled : self.filled + keep.shape[1]] = keep
-        self.filled += keep.shape[1]
+        if not self.affine:
+            return self._along_curves(rows, values, raw[self.kept[rows]])
+        sd = np.linalg.norm(values[:, 1:] - values[:, :1], axis=1) / LEVER
+        sums = self.sums.of(statistics(values[:, 0], sd**2, WIDTH), *self.rule.facts(rows))
+        return Gathered(sums, np.stack([values[:, 0], sd], 1)[self.kept[rows]].transpose(2, 0, 1))
 
-    def _along_curves(self, values: Floats, weights: Floats) -> Floats:
-        steps = np.diff(values, axis=1)
-        self.bent += weights @ ((steps > 1e-9).any(axis=1) & (steps < -1e-9).any(axis=1))
+    def add(self, more: Gathered) -> None:
+        self.sums.total += more.sums
+        self.halves += more.halves
+        self.bent += more.bent
+        self.stored[:, self.filled : self.filled + more.stored.shape[1]] = more.stored
+        self.filled += more.stored.shape[1]
+
+    def _along_curves(self, rows: slice, values: Floats, kept: Floats) -> Gathered:
+        weights, steps = self.rule.weights[rows], np.diff(values, axis=1)
+        bent = weights @ ((steps > 1e-9).any(axis=1) & (steps < -1e-9).any(axis=1))
         probs, found = special.softmax(-(self.scores**2) / 2), statistics(values, 0.0, WIDTH)
         by_score = np.einsum("n,snkq->skq", weights, np.nan_to_num(found))
-        self.halves += (probs * (np.arange(len(probs)) % 2 == [[0], [1]])) @ by_score[:3]
-        self.sums.fringe += (probs * (np.abs(self.scores) > 0.9 * LAST_SCORE)) @ by_score
-        return np.asarray(probs @ found)
+        halves = (probs * (np.arange(len(probs)) % 2 == [[0], [1]])) @ by_score[:3]
+        sums = self.sums.of(probs @ found, *self.rule.facts(rows))
+        sums[:, -1] += (probs * (np.abs(self.scores) > 0.9 * LAST_SCORE)) @ by_score
+        links = self.pilot.links
+        stored = [link.standardised(kept[..., column]) for column, link in enumerate(links)]
+        return Gathered(sums, np.array(stored), halves, bent)
 
     def moments(self) -> Moments:
         found = self.sums.moments()

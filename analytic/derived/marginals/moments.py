@@ -6,10 +6,12 @@ summed. They measure the error of the CDF, and exist however heavy the tails are
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import special
 
+from bayestwin.analytic.derived.budget import CHUNK, batches
 from bayestwin.analytic.derived.rule import Rule, standard_errors
 from bayestwin.arrays import Booleans, Floats, Indices
 
@@ -40,11 +42,13 @@ def statistics(mean: Floats, variance: Floats | float = 0.0, width: float = 1.0)
 
 
 class Sums:
-    """Over the replicates of `rule`, or else over so many `scrambles` of fresh points."""
+    """Over the replicates of `rule`, or else over so many `scrambles` of fresh points.
+
+    `total` is shaped (statistic, replicate, scalar), with the fringe after the replicates.
+    """
 
     def __init__(self, rule: Rule, scalars: int, scrambles: int | None = None) -> None:
-        self.parts = np.zeros((6, scrambles or rule.replicates, scalars))
-        self.fringe = np.zeros((6, scalars))
+        self.total = np.zeros((6, (scrambles or rule.replicates) + 1, scalars))
         self.settings, self.reaches_tails = (
             rule.problem.settings,
             rule.reaches_tails and not scrambles,
@@ -52,22 +56,28 @@ class Sums:
         self.bound = partial(standard_errors, rule.problem) if scrambles else rule.bound
         self.rough = max(self.settings.most_error, rule.aim)
 
-    def add(self, found: Floats, weights: Floats, replicate: Indices, fringe: Floats) -> None:
-        """`found` is `statistics`, shaped (statistic, node, scalar)."""
-        members = (replicate == np.arange(self.parts.shape[1])[:, None]) * weights
+    def of(self, found: Floats, weights: Floats, replicate: Indices, fringe: Floats) -> Floats:
+        """What some nodes add to `total`. `found` is `statistics`: (statistic, node, scalar)."""
+        members = np.vstack([replicate == np.arange(self.total.shape[1] - 1)[:, None], fringe])
         lost = ~np.isfinite(found[2])
-        if lost.any():  # a value that cannot be computed is as doubtful as the fringe
-            found = np.where(lost, 0.0, found)
-            self.fringe[0] += weights @ lost
-        self.parts += members @ found
-        self.fringe += (weights * fringe) @ found
+        share = (members * weights) @ (np.where(lost, 0.0, found) if lost.any() else found)
+        share[0, -1] += weights @ lost  # a value that cannot be computed is as doubtful
+        return np.asarray(share)
+
+    def of_points(self, values: Floats, *nodes: Any) -> Floats:
+        """The same from standardised `values`. `nodes` are the other arguments of `of`."""
+        share = np.zeros(self.total.shape)
+        for rows in batches(len(values), CHUNK / 8 / values.shape[1]):
+            share += self.of(statistics(values[rows]), *(each[rows] for each in nodes))
+        return share
 
     def moments(self, unseen: Floats | float = 0.0) -> Moments:
         """`unseen` is the mean of `statistics` over a tail that the nodes may have missed."""
-        totals, bound = self.parts.sum(axis=1), self.bound
-        whole, fringe = totals / totals[0], self.fringe / totals[0] + unseen
+        parts, bound = self.total[:, :-1], self.bound
+        totals = parts.sum(axis=1)
+        whole, fringe = totals / totals[0], self.total[:, -1] / totals[0] + unseen
         # Each replicate's pull on each ratio of sums.
-        pulls = (self.parts - whole[:, None] * self.parts[0]) / totals[0] * self.parts.shape[1]
+        pulls = (parts - whole[:, None] * parts[0]) / totals[0] * parts.shape[1]
         mean, square = whole[1], whole[2]
         sd = np.sqrt(np.maximum(square - mean**2, 0))
         cdf_error = np.maximum(*(bound(pull) for pull in pulls[4:])) + 4 * fringe[0]

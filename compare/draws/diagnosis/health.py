@@ -11,6 +11,7 @@ from bayestwin.verdict import RESOLUTION
 
 LEAST_DRAWS = 50  # in a chain; fewer say too little about their own autocorrelation
 MOST_R_HAT = 1.05  # the usual 1.01 would refuse a few correct runs in every hundred
+PLAIN_R_HAT = 1.2  # it takes an ESS below about 15
 LEAST_MCSES = 5.0
 SHARED_SEED = "do they share a seed?"
 
@@ -98,6 +99,20 @@ def contradiction(sampled: Summary, exact: Profile, required: float, alpha: floa
     if gap > limit or (could_be and abs(difference(sampled, exact)) > most):
         return f"its mean is {gap:.2f} sd off, which is {abs(difference(sampled, exact)):.0f} MCSEs"
     return None
+
+
+def plainly_unmixed(draws: Columns) -> tuple[str, float] | None:
+    """The worst scalar and its R-hat, if that leaves no doubt. Only the likeliest is ranked."""
+
+    def between(name: str) -> float:
+        with np.errstate(all="ignore"):
+            return float(np.nan_to_num(draws[name].mean(axis=1).var() / draws[name].var()))
+
+    if too_short(*next(iter(draws.values())).shape):
+        return None
+    worst = max(draws, key=between)
+    r_hat = Summary(np.asarray(draws[worst], float)).r_hat
+    return (worst, r_hat) if r_hat > PLAIN_R_HAT else None
 
 
 def too_high_r_hat(sampled: Summary) -> bool:

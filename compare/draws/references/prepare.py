@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from bayestwin.analytic.derived import solve
 from bayestwin.analytic.derived.settings import Settings
+from bayestwin.compare.draws.references import recent
 from bayestwin.compare.draws.references.base import Reference
 from bayestwin.compare.draws.references.derived import DerivedReference, NoReference
 from bayestwin.compare.draws.references.distributions import Distributions
 from bayestwin.compare.draws.references.exact import ExactReference
-from bayestwin.errors import InputError, NoAnswerError
+from bayestwin.errors import InputError
 from bayestwin.models.backends import as_model, is_model
-from bayestwin.progress import OnProgress, reporting
+from bayestwin.progress import OnProgress
 
 type PreparedReference = Reference | NoReference
 
@@ -27,12 +27,9 @@ def prepare(
     A model's posterior is derived no more finely than so many `draws` can use.
     """
     if is_model(exact):
-        model, settings = as_model(exact), Settings().for_judging(draws) if draws else None
-        try:
-            with reporting(progress) as report:
-                exact = solve.posterior(model, seconds=seconds, progress=report, settings=settings)
-        except NoAnswerError as refusal:
-            return NoReference(model, str(refusal))
+        settings = Settings(seconds=seconds)
+        settings = settings.for_judging(draws) if draws else settings
+        return recent.reference(as_model(exact), settings, progress)
     if isinstance(exact, Mapping):
         return ExactReference(Distributions(exact))
     if hasattr(exact, "joint_scores"):

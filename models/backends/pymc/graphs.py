@@ -8,6 +8,7 @@ import pytensor.tensor as pt
 from pytensor import config
 from pytensor.compile import SharedVariable
 from pytensor.graph import clone_replace, node_rewriter, rewrite_graph
+from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.rewriting.basic import out2in
 from pytensor.graph.traversal import ancestors, toposort, walk
 from pytensor.raise_op import CheckAndRaise
@@ -19,6 +20,7 @@ from pytensor.tensor.random.type import RandomType
 from pytensor.tensor.shape import Shape, Shape_i, SpecifyShape
 from pytensor.xtensor.type import XTensorType, as_xtensor
 
+from bayestwin.arrays import digest
 from bayestwin.models.backends.pymc import private
 
 
@@ -141,13 +143,53 @@ def plain(graphs: Sequence[Any]) -> list[Any]:
 
 def has_solver(graphs: Any) -> bool:
     """Whether an Op is a solver of PyMC's or PyTensor's, or runs code from outside the two."""
-    ops = {type(each.owner.op) for each in ancestors(graphs) if each.owner}
+    ops = set(map(type, _ops(graphs)))
     return any(
-        op.__name__ == "FromFunctionOp"
+        op.__name__ in ("FromFunctionOp", "JAXOp")
         or op.__module__.startswith(("pymc.ode", "pytensor.tensor.optimize"))
         or not (op.__module__.startswith(("pymc", "pytensor")) or issubclass(op, RNGConsumerOp))
         for op in ops
     )
+
+
+def _ops(graphs: Any) -> Iterator[Any]:
+    """Those within a scan, or within a vectorised Op, too."""
+    for node in toposort(graphs):
+        for op in (node.op, _core(node.op)):
+            yield op
+            yield from _ops(_inner(op))
+
+
+def _core(op: Any) -> Any:
+    return getattr(op, "core_op", None) or getattr(op, "scalar_op", op)
+
+
+def _inner(op: Any) -> list[Any]:
+    return list(op.fgraph.outputs) if isinstance(op, HasInnerGraph) else []
+
+
+def outline(graphs: Sequence[Any]) -> list[Any]:
+    """The steps of graphs of one input, and digests of their data. Equal outlines compute alike.
+
+    A constant shares the memory of the user's array, so the same graph may yet have changed.
+    """
+    places: dict[Any, int] = {}
+    steps: list[Any] = []
+
+    def place(variable: Any) -> int:
+        if variable not in places:
+            is_shared = isinstance(variable, SharedVariable)
+            value = variable.get_value() if is_shared else getattr(variable, "data", None)
+            places[variable] = len(places)
+            steps.append((variable.type, None if variable.owner else digest(value)))
+        return places[variable]
+
+    for node in toposort(graphs):
+        inputs, outputs = ([*map(place, each)] for each in (node.inputs, node.outputs))
+        steps.append(
+            (node.op, inputs, outputs, outline(inner) if (inner := _inner(_core(node.op))) else ())
+        )
+    return [[*map(place, graphs)], steps]
 
 
 def computes_in_single(graphs: Any) -> bool:

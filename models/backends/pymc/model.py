@@ -315,6 +315,17 @@ class PyMCModel(Model):
     def has_solver(self) -> bool:
         return graphs.has_solver(self._factors)
 
+    @cached_property
+    def may_fork(self) -> bool:
+        return not graphs.has_solver([self.logp_graph, *self.variables.values()])
+
+    def fingerprint(self) -> object | None:
+        if self.obstacle or not self.may_fork:
+            return None
+        names = [each.name for each in self._factors], list(self.variables), self.slices
+        outline = graphs.outline([self.logp_graph, *self.variables.values()])
+        return outline, names, repr(self._labels), self.start.tolist()
+
     def interpreted(self) -> "PyMCModel":
         if self.mode is PYTHON or "_density" in vars(self):
             return self

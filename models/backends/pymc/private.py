@@ -22,7 +22,8 @@ from bayestwin.errors import InputError
 
 type LogpAndGrad = Callable[[Floats], tuple[float, Floats]]
 
-MANY_ROWS = 500  # in one call, for the loop over them to be compiled
+# The loop over rows is compiled for so many in one call, or in all. It then serves for a few too.
+MANY_ROWS, MANY_IN_ALL, FEW_ROWS = 500, 50_000, 32
 
 
 def over_rows(function: Any) -> Callable[..., list[Floats]]:
@@ -34,13 +35,17 @@ def over_rows(function: Any) -> Callable[..., list[Floats]]:
     inner: Any = getattr(function.vm, "jit_fn", None)
     is_numba = hasattr(inner, "nopython_signatures") and hasattr(function, "input_storage")
     call, held = (inner, function.input_storage) if is_numba else (function, ())
+    seen = 0
 
     def evaluate(rows: Floats, *rest: Any) -> list[Floats]:
+        nonlocal seen
         rest = (*rest, *[each.storage[0] for each in held[1 + len(rest) :]])  # the model's data
         if rows.ndim == 1:
             return list(call(rows, *rest))
         logp, grad = np.empty(len(rows)), np.empty(rows.shape)
-        loop = _compiled_loop(inner, rows, rest) if is_numba and len(rows) >= MANY_ROWS else _loop
+        seen += MANY_IN_ALL if len(rows) >= MANY_ROWS else len(rows)
+        pays = is_numba and seen >= MANY_IN_ALL and len(rows) >= FEW_ROWS
+        loop = _compiled_loop(inner, rows, rest) if pays else _loop
         loop(call, rows, rest, logp, grad)
         return [logp, grad]
 

@@ -73,7 +73,7 @@ def _stages(problem: Problem, territory: Territory) -> int:
     """As many as should make the weights even, going by trials with fewer."""
     stages = FEWEST_STAGES
     while True:
-        trial = territory.islands(TRIAL_ISLANDS, stages, 0, problem.rng)
+        trial = territory.islands(problem, TRIAL_ISLANDS, stages, 0)
         logs = np.concatenate([each.log_weights for each in trial]).ravel()
         # Light particles cost no more than their share, so only the upper half's spread counts.
         middle, high = (

@@ -16,6 +16,7 @@ from bayestwin.analytic.derived.budget import batches
 from bayestwin.analytic.derived.methods.annealing import hmc
 from bayestwin.analytic.derived.methods.annealing.kernel import Kernel
 from bayestwin.analytic.derived.methods.annealing.transport import Points, before
+from bayestwin.analytic.derived.problem import Problem
 from bayestwin.arrays import Booleans, Floats
 
 ISLAND = 8  # particles that are resampled among themselves, and with no others
@@ -24,6 +25,7 @@ ISLAND = 8  # particles that are resampled among themselves, and with no others
 SETTLING = 32
 BLOCK = 32_768  # numbers in an array that stays in the processor's cache
 LEAST_BLOCK = 16  # rows, for a matrix product to pay
+STEP_WORK = 2e5  # of a block's step: Python's share is then small, and more blocks suit more cores
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,26 +50,29 @@ class Territory:
     kernel: Kernel
     rivals: Sequence[Kernel]
 
-    def islands(
-        self, count: int, stages: int, length: int, rng: np.random.Generator
-    ) -> Iterator[Islands]:
-        """A few at a time. Each particle gives `length` nodes."""
-        dim = self.kernel.dim
-        for part in batches(count, max(BLOCK / dim, LEAST_BLOCK) / ISLAND):
-            here, log_weights = self._annealed((part.stop - part.start) * ISLAND, stages, rng)
-            log_weights = log_weights.reshape(-1, ISLAND)
-            here = here[_resampled(log_weights, rng)]
-            for _ in range(SETTLING if self.rivals and length else 0):
+    def islands(self, problem: Problem, count: int, stages: int, length: int) -> Iterator[Islands]:
+        """A few at a time, on every core. Each particle gives `length` nodes."""
+        rows = min(problem.budget.evaluations_for(STEP_WORK), BLOCK / self.kernel.dim)
+        parts = batches(count, 2 ** round(math.log2(max(rows, LEAST_BLOCK) / ISLAND)))
+        pieces = [(part.stop - part.start, problem.rng.integers(2**63)) for part in parts]
+        return problem.budget.shared(lambda piece: self._islands(stages, length, *piece), pieces)
+
+    def _islands(self, stages: int, length: int, count: int, seed: np.int64) -> Islands:
+        dim, rng = self.kernel.dim, np.random.default_rng(seed)
+        here, log_weights = self._annealed(count * ISLAND, stages, rng)
+        log_weights = log_weights.reshape(-1, ISLAND)
+        here = here[_resampled(log_weights, rng)]
+        for _ in range(SETTLING if self.rivals and length else 0):
+            here = self._moved(here, rng)[0]
+        nodes = np.empty((count, length, ISLAND, dim))
+        acceptance = np.empty(nodes.shape[:-1])
+        for time in range(length):
+            for _ in range(self.kernel.thinning - 1):
                 here = self._moved(here, rng)[0]
-            nodes = np.empty((len(log_weights), length, ISLAND, dim))
-            acceptance = np.empty(nodes.shape[:-1])
-            for time in range(length):
-                for _ in range(self.kernel.thinning - 1):
-                    here = self._moved(here, rng)[0]
-                nodes[:, time] = self.kernel.transport.forward(here.x)[0].reshape(-1, ISLAND, dim)
-                here, prob, _ = self._moved(here, rng)
-                acceptance[:, time] = prob.reshape(-1, ISLAND)
-            yield Islands(log_weights, nodes, acceptance)
+            nodes[:, time] = self.kernel.transport.forward(here.x)[0].reshape(-1, ISLAND, dim)
+            here, prob, _ = self._moved(here, rng)
+            acceptance[:, time] = prob.reshape(-1, ISLAND)
+        return Islands(log_weights, nodes, acceptance)
 
     def moved(self, x: Floats, rng: np.random.Generator) -> Floats:
         """After one transition."""

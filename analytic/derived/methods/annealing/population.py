@@ -47,7 +47,7 @@ class Population:
             raise NoAnswerError("This model is out of reach: it has too many modes for its size.")
         for number, own in enumerate(self.territories):
             count = problem.settings.replicates * int(np.ceil(rounds * self.shares[number]))
-            for islands in own.islands(count, self.stages[number], self.length, problem.rng):
+            for islands in own.islands(problem, count, self.stages[number], self.length):
                 nodes = islands.nodes.reshape(-1, problem.model.dim)
                 self._points[self._filled : self._filled + len(nodes)] = nodes
                 self._filled += len(nodes)

@@ -1,0 +1,73 @@
+"""`derive` shares its work among the cores, and its answer does not depend on their number."""
+
+import os
+import sys
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+import pytest
+from pytensor.compile.ops import wrap_py
+
+from bayestwin import derive, forks, from_density
+from bayestwin.analytic.derived import budget, problem
+from bayestwin.models.backends import as_model
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+
+MIXING = np.eye(20) + np.tri(20, k=-1) / 4
+
+
+def log_gammas(x):
+    u = x @ MIXING[: x.shape[1], : x.shape[1]]
+    return np.sum(3 * u - np.exp(u), axis=1), (3 - np.exp(u)) @ MIXING[: x.shape[1], : x.shape[1]].T
+
+
+def counts_in_groups(x):
+    gaps, counts = x[:, 1:] - x[:, :1], np.arange(1, x.shape[1])
+    logp = np.sum(counts * x[:, 1:] - np.exp(x[:, 1:]) - gaps**2 / 2, axis=1) - x[:, 0] ** 2 / 2
+    return logp, np.column_stack([gaps.sum(axis=1) - x[:, 0], counts - np.exp(x[:, 1:]) - gaps])
+
+
+@pytest.fixture
+def forked(monkeypatch):
+    made, fork = [], os.fork
+    monkeypatch.setattr(os, "fork", lambda: made.append(True) or fork())
+    monkeypatch.setattr(problem, "PIECE", budget.PIECE / 20)  # so that small models have several
+    return made
+
+
+@pytest.mark.parametrize(
+    ("density", "dim", "method"),
+    [
+        (log_gammas, 20, "annealed"),
+        (log_gammas, 5, "Sobol"),
+        (counts_in_groups, 9, "one at a time"),
+    ],
+)
+def test_one_core_and_three_give_the_same_numbers(density, dim, method, forked, monkeypatch):
+    def on(cores):
+        monkeypatch.setattr(forks, "cores", lambda: cores)
+        model, counts = from_density(density, dim, vectorised=True), []
+        model.may_fork = True
+        exact = derive(model, progress=lambda stage, count: counts.append(count))
+        laws = map(exact.marginal, exact.names)
+        return exact.method, exact.error, counts[-1], [(*x.moments, x.ppf(0.1)) for x in laws]
+
+    alone = on(1)
+    assert method in alone[0]
+    assert not forked
+    assert on(3) == alone
+    assert forked
+
+
+def test_code_that_may_use_a_file_stays_in_one_process(forked, monkeypatch):
+    monkeypatch.setattr(forks, "cores", lambda: 2)
+    derive(from_density(log_gammas, 5, vectorised=True))
+    assert not forked
+    outside = wrap_py([pt.dscalar], [pt.dscalar])(np.copy)
+    with pm.Model() as model:
+        x = pm.Normal("x")
+        assert as_model(model).may_fork
+        pm.CustomDist("y", x, logp=lambda y, x: -((y - outside(x)) ** 2), observed=1.0)
+    assert not as_model(model).may_fork

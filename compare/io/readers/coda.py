@@ -21,7 +21,7 @@ _ENTRY = re.compile(r'\s*"?([^\W\d_][^\s"]*)"?\s+([0-9]+)\s+([0-9]+)\s*')
 def spans_in(table: TableFile) -> Spans | None:
     """What the file lists, if it is an index."""
     spans = {}
-    for block in table.source.blocks() if isinstance(table.source, Text) else ():
+    for block in table.source.blocks(size=2**12) if isinstance(table.source, Text) else ():
         for line in re.finditer(r".*\S.*", block):
             if not (entry := _ENTRY.fullmatch(line[0])):
                 return None

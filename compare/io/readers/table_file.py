@@ -51,6 +51,8 @@ class FileCells:
     def numbers(self, names: Sequence[str], needed: Callable[[str], bool]) -> dict[str, Floats]:
         """Notes are passed over. A typo among numbers is not."""
         chosen = [self._columns[name] for name in names]
+        if all(column.is_plain for column in chosen):
+            return dict(zip(names, to_numbers(chosen, finite=False), strict=True))
         chosen = [c for c in chosen if needed(c.name) or (holds_numbers(c) and not _is_empty(c))]
         gaps = {c.name: _gaps(c) & (not needed(c.name)) for c in chosen}
         given = to_numbers([c.only(~gaps[c.name]) for c in chosen], finite=False)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from bayestwin.arrays import Booleans
 from bayestwin.compare.io.tables import arrow
 from bayestwin.compare.io.tables.cells import Row, Stored, filled, is_numeric, quoted
-from bayestwin.compare.io.tables.delimited import Text, parse, split, squeezed
+from bayestwin.compare.io.tables.delimited import BLOCK, Text, parse, split, squeezed
 from bayestwin.compare.io.tables.source import TableFile
 from bayestwin.errors import InputError, Remedy
 
@@ -35,7 +35,8 @@ def blocks(table: TableFile, numbers: Collection[int]) -> Iterator[RowBlock]:
         yield from _of_rows(table, (row for row in table.source() if row.line >= table.first_line))
         return
     line, separator = table.first_line, str(table.separator)
-    for block in table.source.blocks(line):
+    size = BLOCK * min(1 + len(table.header) // 500, 4)  # each column of a block has its cost
+    for block in table.source.blocks(line, size):
         block = squeezed(block, separator)
         text = block.lstrip("\n")
         first = line + len(block) - len(text)

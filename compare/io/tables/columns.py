@@ -42,8 +42,12 @@ class Column:
     lines: NDArray[np.int64]
     stored: Booleans  # the cells that a workbook holds as numbers
 
+    @property
+    def is_plain(self) -> bool:
+        return bool(self.cells.type != pa.string())
+
     def missing(self) -> Booleans:
-        if self.cells.type != pa.string():
+        if self.is_plain:
             return np.zeros(len(self.lines), bool)
         return arrow.to_numpy(pc.is_in(self.cells, arrow.of_texts(list(MISSING))), bool)
 

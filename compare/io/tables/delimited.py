@@ -13,7 +13,7 @@ from pyarrow import csv
 from bayestwin.compare.io.tables.cells import Row
 from bayestwin.errors import InputError, Remedy
 
-_BLOCK = 2**22  # characters
+BLOCK = 2**22  # characters
 _MOST_LINES_IN_A_CELL = 10_000
 
 
@@ -26,7 +26,7 @@ class Text:
     encoding: str
     comments: bool = False
 
-    def blocks(self, first_line: int = 1, size: int = _BLOCK) -> Iterator[str]:
+    def blocks(self, first_line: int = 1, size: int = BLOCK) -> Iterator[str]:
         """Whole lines, from `first_line` on. No block ends inside a quoted cell."""
         advice = "Name its encoding with ", Remedy("encoding"), ", such as cp1252 or utf-16."
         try:

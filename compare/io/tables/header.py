@@ -92,7 +92,9 @@ def _may_be_pandas_header(rows: Sequence[Row]) -> bool:
 
 
 def matches(row: Row, wanted: Sequence[str]) -> int:
-    return len(set(map(fold, wanted)).intersection(map(fold, filter(str.strip, row.cells))))
+    whole = fold(" ".join(row.cells))  # most rows are settled by this, and not cell by cell
+    names = {name for name in map(fold, wanted) if name in whole}
+    return len(names and names.intersection(map(fold, filter(str.strip, row.cells))))
 
 
 def has_number(row: Row) -> bool:

@@ -46,7 +46,7 @@ _PROOF = _patterns(
 
 def holds_numbers(column: Column) -> bool:
     """Whether a column is meant as numbers, so that a word in it is a mistake and not a label."""
-    if column.cells.type != pa.string():
+    if column.is_plain:
         return True
     every = np.arange(len(column.lines)) % (1 + len(column.lines) // 100) == 0
     sample = column.only(every).cells.to_pylist()
@@ -187,7 +187,7 @@ def _not_a_number(column: Column, index: int, mark: str) -> InputError:
 
 
 def _require_usable(column: Column, values: Floats) -> None:
-    if column.cells.type != pa.string():
+    if column.is_plain:
         return  # a column comes as floats only if none of this can be wrong
     sizes = np.abs(values)
     for bad, cause in (

@@ -2,7 +2,7 @@
 
 import logging
 import math
-import resource
+import os
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -26,10 +26,10 @@ def apart(job: Callable, *arguments: object):
 
 
 def timed(work: Callable[[], object]) -> tuple[object, float, float]:
-    """The result, the wall seconds and the processor seconds."""
-    wall, cpu = time.perf_counter(), time.process_time()
+    """The result, the wall seconds and the processor seconds, with those of child processes."""
+    wall, cpu = time.perf_counter(), sum(os.times()[:4])
     result = work()
-    return result, time.perf_counter() - wall, time.process_time() - cpu
+    return result, time.perf_counter() - wall, sum(os.times()[:4]) - cpu
 
 
 def long_run(build: Callable, seconds: float, exchangeable: Sequence[str] = ()) -> dict:
@@ -85,9 +85,7 @@ def _summary(values: dict) -> dict:
 def default_run(build: Callable) -> dict:
     """The wall and processor seconds of `pm.sample`, and the least ESS of a free scalar."""
     logging.getLogger("pymc").setLevel(logging.CRITICAL)
-    model, before = build(), resource.getrusage(resource.RUSAGE_CHILDREN)
+    model = build()
     idata, wall, cpu = timed(lambda: pm.sample(model=model, random_seed=1, progressbar=False))
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    cpu += after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     sizes = az.ess(idata, var_names=[rv.name for rv in model.free_RVs])
     return {"time": (wall, cpu), "ess": min(float(each.min()) for each in sizes.data_vars.values())}

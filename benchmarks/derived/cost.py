@@ -1,0 +1,95 @@
+"""What `check(idata, model)` costs beside the `pm.sample` before it, and what a core adds.
+
+Run it as `python -m benchmarks.derived.cost`. Each model has a fresh process, which starts with the
+libraries imported and their compile caches warm. Times are on the clock.
+"""
+
+import argparse
+import logging
+import os
+from functools import partial
+
+import arviz as az
+import numpy as np
+import nutpie
+import pymc as pm
+
+from bayestwin import check, derive
+from bayestwin.errors import NoAnswerError
+from bayestwin.models.backends import as_model
+from benchmarks.derived import hard, late, textbook
+from benchmarks.derived.witness import apart
+from benchmarks.runner import print_header, print_row, seconds
+
+MODELS = {
+    build.__name__: build
+    for module in (textbook, late, hard)
+    for builds in module.MODELS.values()
+    for build in builds
+}
+SHARED = {"logistic_ten": 0.0005, "crossed_logistic": 0.015, "spatial": 0.03}  # and their errors
+
+
+def warm(name: str) -> None:
+    density = as_model(model := MODELS[name]())
+    density.logp_and_grad(density.start)
+    if not model.discrete_value_vars:
+        nutpie.sample(nutpie.compile_pymc_model(model), draws=1, tune=1, progress_bar=False)
+
+
+def checking(name: str) -> list[float]:
+    logging.getLogger("pymc").setLevel(logging.CRITICAL)
+    model, runs = MODELS[name](), []
+    sample = partial(pm.sample, model=model, chains=4, random_seed=1, progressbar=False)
+    times = [seconds(lambda: runs.append(sample()))]
+    times += [seconds(lambda: str(check(runs[0], model))) for _ in range(2)]
+    try:
+        exact = derive(model)
+    except NoAnswerError:
+        return [*times, np.nan, np.nan]
+    return [
+        *times,
+        seconds(lambda: str(check(runs[0], exact))),
+        seconds(lambda: az.summary(runs[0])),
+    ]
+
+
+def deriving(name: str, cores: int) -> tuple[float, float]:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
+    model, found = as_model(MODELS[name]()), []
+    model.logp_and_grad(model.start)
+    return seconds(lambda: found.append(derive(model, error=SHARED[name]))), found[0].log_mass
+
+
+def checks(names: list[str]) -> None:
+    print_header(
+        *("Model", "`pm.sample`, s", "`check` ÷ that", "A second one ÷ the first"),
+        *("`az.summary`, s", "Against a finished reference ÷ that"),
+    )
+    ratios = []
+    for name in names or MODELS:
+        apart(warm, name)
+        sample, first, second, judging, summary = apart(checking, name)
+        ratios.append([first / sample, second / first, judging / summary])
+        figures = sample, *ratios[-1][:2], summary, ratios[-1][2]
+        print_row([name.replace("_", " "), *(f"{each:.2f}" for each in figures)])
+    median, most = np.nanmedian(ratios, axis=0).round(2), np.nanmax(ratios, axis=0).round(2)
+    print(f"\nThe three ratios have the medians {median} and the maxima {most}.")
+
+
+def cores(names: list[str]) -> None:
+    print_header("Model", "Error aimed at", "One core, s", "Two cores, s", "Gain", "Same answer")
+    for name in names or SHARED:
+        (one, mass), (two, other) = (apart(deriving, name, count) for count in (1, 2))
+        times = f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}"
+        print_row(
+            [name.replace("_", " "), str(SHARED[name]), *times, "yes" if mass == other else "no"]
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["checks", "cores"])
+    parser.add_argument("names", nargs="*", help="default: all the models")
+    options = parser.parse_args()
+    {"checks": checks, "cores": cores}[options.part](options.names)

@@ -13,6 +13,7 @@ STEPS, FINISHING_STEPS = 200, 40  # of BFGS
 REFITS = 8
 DIFFERENCE = 1e-4  # in sds, for a gradient where inner entries leave none
 CROSS_STEP = 0.2  # in sds, for the mixed second differences
+STRIDE = 0.125  # in sds: too short to pass from a true peak to a higher one
 ROUND_ENOUGH = 0.7  # the least eigenvalue of a correlation matrix that is not worth turning
 WIDEST = 1e18  # a scale that grows past this has found no fall
 
@@ -72,14 +73,23 @@ def _measured(problem: Problem, points: Floats, scale: Floats) -> Modes:
     for _ in range(REFITS if len(scale) else 0):
         scales[rows] *= _half_widths(problem, points[rows], logp[rows], scales[rows])[:, None]
         scales[rows], settled = _turned(problem, points[rows], logp[rows], scales[rows])
-        points[rows], reached, _ = climbs(
-            problem, points[rows], scales[rows], nothing, FINISHING_STEPS
-        )
+        starts = _unstalled(problem, points[rows], logp[rows], scales[rows])
+        points[rows], reached, _ = climbs(problem, starts, scales[rows], nothing, FINISHING_STEPS)
         settled &= reached - logp[rows] < problem.settings.same_mode
         logp[rows] = reached
         if not len(rows := rows[~settled & (np.abs(scales[rows]).max(axis=(1, 2)) < WIDEST)]):
             break
     return Modes(points, logp, scales)
+
+
+def _unstalled(problem: Problem, points: Floats, logp: Floats, scales: Floats) -> Floats:
+    """Deep in a funnel, rounding spoils the differences, and a climb stops on a plain slope."""
+    if not len(problem.inner):
+        return points
+    trials = moved(points[:, None], STRIDE * np.concatenate([scales.mT, -scales.mT], axis=1))
+    heights = np.fmax(problem.logp(trials), -np.inf)
+    highest = trials[np.arange(len(points)), heights.argmax(axis=1)]
+    return np.where((heights.max(axis=1) > logp + 0.5)[:, None], highest, points)
 
 
 def _half_widths(problem: Problem, points: Floats, logp: Floats, scales: Floats) -> Floats:

@@ -7,8 +7,15 @@ import pytest
 from scipy import special, stats
 
 from bayestwin import Verdict, check, derive, from_density
+from bayestwin.analytic.derived import search, structure
+from bayestwin.analytic.derived.budget import Budget
+from bayestwin.analytic.derived.methods import gaussian
+from bayestwin.analytic.derived.problem import Problem
+from bayestwin.analytic.derived.settings import Settings
+from bayestwin.analytic.derived.space import Unbounded
 from bayestwin.errors import NoAnswerError
 from bayestwin.models.backends import as_model
+from bayestwin.progress import Watch
 from tests.derive.quick import derived
 
 
@@ -106,3 +113,20 @@ def test_a_continuous_change_point_is_integrated_across_its_steps():
     assert max(abs(found.mean() - mean), abs(found.std() - sd)) <= exact.error * sd
     early = exact.marginal("early")
     assert abs(early.mean() - probs @ ((sums + 1) / (years + 1))) <= exact.error * early.std()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_climbs_that_rounding_stalls_in_a_funnel_are_not_taken_for_many_modes(seed):
+    """Crossed effects with vague means: as one scale shrinks, their precision loses its digits."""
+    rng, (row, column) = np.random.default_rng(seed), np.indices((5, 8)).reshape(2, -1)
+    y = rng.normal(rng.normal(0, 0.3, 8)[column], 0.2)
+    with pm.Model() as model:
+        sd = pm.Uniform("sd", 0, 100, shape=3)
+        a = pm.Normal("a", pm.Normal("mean_a", 0, 10), sd[0], shape=5)
+        b = pm.Normal("b", pm.Normal("mean_b", 0, 10), sd[1], shape=8)
+        pm.Normal("y", a[row] + b[column], sd[2], observed=y)
+    budget = Budget(Unbounded(as_model(model)), Settings(), Watch())
+    with np.errstate(all="ignore"):
+        problem = gaussian.reduced(Problem(budget, structure.probe(budget, rng), rng))
+        modes = search.searched(problem, np.empty((1, 0))).found
+    assert np.exp(modes.points[0, 2]) * 100 == pytest.approx(0.2, abs=0.1)

@@ -10,13 +10,15 @@ import signal
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any
 
 PATIENCE = 4  # times the longest piece that was done here: the wait for a fork's last one
+LEAST_WAIT = 2.0  # seconds, before a fork of a crew is given up for good
 
 _is_sharing = False  # all the cores are then in use, so work within a piece stays where it is
 
@@ -33,20 +35,55 @@ def results[T](work: Callable[[int], T], count: int, helpers: int) -> Iterator[I
     A result must pickle, and depend on nothing that another piece changes.
     """
     global _is_sharing
-    helpers = min(helpers, count - 1) if sys.platform == "linux" and not _is_sharing else 0
-    if helpers < 1:
+    if (helpers := min(helpers, count - 1)) < 1 or not _may_fork():
         yield map(work, range(count))
         return
-    _is_sharing, lines = True, []
+    _is_sharing = True
     try:
         with mmap.mmap(-1, count) as taken, ExitStack() as stack:  # the forks share that memory
             taken[0] = 1
-            with suppress(OSError):  # the system may allow no more processes
-                for _ in range(helpers):
-                    lines.append(stack.enter_context(_helper(work, taken)))
-            yield _in_order(work, taken, lines)
+            yield _in_order(work, taken, _forked(partial(_help, work, taken), helpers, stack))
     finally:
         _is_sharing = False
+
+
+class Crew[A, T](ExitStack):
+    """Forks that stay until it is closed, for calls of one function that would not repay a fork."""
+
+    def __init__(self, function: Callable[[A], T], helpers: int) -> None:
+        super().__init__()
+        self._function, self._wanted, self._lines = function, helpers, list[Connection]()
+
+    def hands(self) -> int:
+        """How many calls can be made at once. The forks begin here."""
+        if not _may_fork():
+            return 1
+        self._lines += _forked(partial(_serve, self._function), self._wanted, self)
+        self._wanted = 0
+        return 1 + len(self._lines)
+
+    def map(self, arguments: Sequence[A]) -> list[T]:
+        """For as many arguments as there are `hands`."""
+        own, *others = arguments
+        # A fork is asked again only once it has answered, so no answer is taken for a later one.
+        asked, self._lines = self._lines[: len(others)], self._lines[len(others) :]
+        for line, argument in zip(asked, others, strict=True):
+            with suppress(OSError):
+                line.send(argument)
+        began, found = time.perf_counter(), [self._function(own)]
+        patience = max(PATIENCE * (time.perf_counter() - began), LEAST_WAIT)
+        for line, argument in zip(asked, others, strict=True):
+            with suppress(EOFError, OSError):
+                if line.poll(patience):
+                    found.append(line.recv())
+                    self._lines.append(line)
+                    continue
+            found.append(self._function(argument))
+        return found
+
+
+def _may_fork() -> bool:
+    return sys.platform == "linux" and not _is_sharing
 
 
 def _take(taken: mmap.mmap) -> int | None:
@@ -89,29 +126,40 @@ def _in_order[T](
         yield done.pop(index)
 
 
-@contextmanager
-def _helper(work: Callable[[int], Any], taken: mmap.mmap) -> Iterator[Connection]:
-    ours, theirs = Pipe(duplex=False)
-    with ours:
-        # Python and JAX warn that a fork of a process with threads may hang.
-        with theirs, warnings.catch_warnings(action="ignore"):
-            if not (child := os.fork()):
-                ours.close()
-                _help(work, taken, theirs)
-        try:
-            yield ours
-        finally:
-            with suppress(ProcessLookupError, ChildProcessError):  # if another has reaped it
-                os.kill(child, signal.SIGKILL)
-                os.waitpid(child, 0)
-
-
 def _help(work: Callable[[int], Any], taken: mmap.mmap, line: Connection) -> None:
-    """It never returns. A thread sends the results, since they are read only between pieces."""
-    try:
-        parent = os.getppid()
-        with ThreadPoolExecutor(1) as post:
-            while os.getppid() == parent and (index := _take(taken)) is not None:
-                post.submit(line.send, (index, work(index)))
-    finally:
-        os._exit(0)
+    """A thread sends the results, since they are read only between pieces."""
+    parent = os.getppid()
+    with ThreadPoolExecutor(1) as post:
+        while os.getppid() == parent and (index := _take(taken)) is not None:
+            post.submit(line.send, (index, work(index)))
+
+
+def _serve(function: Callable[[Any], Any], line: Connection) -> None:
+    while True:
+        line.send(function(line.recv()))
+
+
+def _forked(job: Callable[[Connection], None], count: int, stack: ExitStack) -> list[Connection]:
+    """A line to each of so many forks that do `job`, and that end when `stack` is closed."""
+    lines = []
+    with suppress(OSError):  # the system may allow no more processes
+        for _ in range(count):
+            ours, theirs = Pipe()
+            stack.enter_context(ours)
+            # Python and JAX warn that a fork of a process with threads may hang.
+            with theirs, warnings.catch_warnings(action="ignore"):
+                if not (child := os.fork()):
+                    try:
+                        ours.close()
+                        job(theirs)
+                    finally:
+                        os._exit(0)
+            stack.callback(_end, child)
+            lines.append(ours)
+    return lines
+
+
+def _end(child: int) -> None:
+    with suppress(ProcessLookupError, ChildProcessError):  # if another has reaped it
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)

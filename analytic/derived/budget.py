@@ -2,6 +2,7 @@
 
 import math
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,7 @@ from bayestwin.progress import Watch
 
 CHUNK = 2_000_000  # numbers in one working array
 PIECE = 5e6  # work that repays a fork: about a tenth of a second
+LEAST_PART = 5e-4  # seconds of evaluations that repay the messages to and from a crew
 PAUSE = 0.05  # seconds, at least, for which the density runs between reports of progress
 
 
@@ -40,6 +42,7 @@ class Budget:
         forgiven: evaluations that no longer count, since a last resort has a budget of its own.
         hurried: whether `settings.seconds` cut some refinement short.
         closed: whether the answer is finished. What is asked of it later has its own bounds.
+        crew: forks that take a part of each slow batch of points.
     """
 
     model: Model
@@ -50,7 +53,9 @@ class Budget:
     forgiven: int = 0
     hurried: bool = False
     closed: bool = False
+    crew: forks.Crew[Floats, tuple[Floats, Floats]] | None = None
     _batch: int = 16
+    _pace: float = 0.0  # seconds for one evaluation
 
     @cached_property
     def _charge(self) -> float:
@@ -63,6 +68,10 @@ class Budget:
     def allowed(self) -> float:
         """The evaluations for everything."""
         return max(self.evaluations_for(self.settings.most_work), self.settings.least_allowed)
+
+    @property
+    def helpers(self) -> int:
+        return forks.cores() - 1 if self.model.may_fork else 0
 
     @property
     def left(self) -> float:
@@ -133,8 +142,7 @@ class Budget:
             self.watch, before = Watch(), self.evaluations
             return work(pieces[index]), self.evaluations - before
 
-        helpers = forks.cores() - 1 if self.model.may_fork else 0
-        with forks.results(counted, len(pieces), helpers) as results:
+        with forks.results(counted, len(pieces), self.helpers) as results:
             for result, elsewhere in results:
                 self.evaluations += elsewhere
                 self.report()
@@ -146,7 +154,7 @@ class Budget:
         logp, grad, done = np.empty(len(rows)), np.empty(rows.shape), 0
         while done < len(rows):
             now, began = slice(done, done + self._batch), self.watch.elapsed
-            logp[now], grad[now] = self.model.logp_and_grad(rows[now])
+            logp[now], grad[now] = self._side_by_side(rows[now])
             self.evaluations += len(logp[now])
             took = self.watch.elapsed - began
             if now.stop <= len(rows) and took < PAUSE:
@@ -157,6 +165,18 @@ class Budget:
             self.report()
         logp[logp == np.inf] = np.nan
         return logp.reshape(points.shape[:-1]), grad.reshape(points.shape)
+
+    def _side_by_side(self, rows: Floats) -> tuple[Floats, Floats]:
+        crew, began = self.crew, time.perf_counter()
+        worth = min(int(len(rows) * self._pace / LEAST_PART), len(rows))
+        if crew and worth > 1 and (hands := min(crew.hands(), worth)) > 1:
+            logps, grads = zip(*crew.map(np.array_split(rows, hands)), strict=True)
+            found = np.concatenate(logps), np.concatenate(grads)
+        else:
+            found, hands = self.model.logp_and_grad(rows), 1
+        pace = (time.perf_counter() - began) * hands / len(rows)
+        self._pace = min(pace, 2 * self._pace + 1e-6)  # one slow call is no trend
+        return found
 
     def logp(self, points: Floats) -> Floats:
         return self.logp_and_grad(points)[0]

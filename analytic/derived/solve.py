@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bayestwin import limits, validate
+from bayestwin import forks, limits, validate
 from bayestwin.analytic.derived import structure
 from bayestwin.analytic.derived.answer import Answer
 from bayestwin.analytic.derived.budget import Budget, Doubt, Exhausted, FinalRefusal
@@ -82,8 +82,9 @@ def posterior(
         space = Unbounded(model)
         budget = Budget(space, settings, Watch(progress, settings.seconds))
         budget.begin("probing the structure")
-        answer = integrate(Problem(budget, structure.probe(budget, rng), rng))
-    budget.watch, budget.closed = Watch(), True
+        with forks.Crew(space.logp_and_grad, budget.helpers) as budget.crew:
+            answer = integrate(Problem(budget, structure.probe(budget, rng), rng))
+    budget.watch, budget.closed, budget.crew = Watch(), True, None
     return DerivedPosterior(space, answer)
 
 

@@ -64,3 +64,27 @@ def test_work_within_a_piece_forks_no_further(monkeypatch):
         return run(abs, 3)
 
     assert run(inner, 2) == [[0, 1, 2]] * 2
+
+
+def test_a_crew_answers_call_after_call(monkeypatch):
+    monkeypatch.setattr(forks, "LEAST_WAIT", 60)
+    with forks.Crew(lambda x: (2 * x, os.getpid()), 2) as crew:
+        for first in range(3):
+            values, processes = zip(*crew.map(range(first, first + crew.hands())), strict=True)
+            assert values == (2 * first, 2 * first + 2, 2 * first + 4)
+            assert len(set(processes)) == 3
+
+
+@pytest.mark.parametrize("mishap", [lambda: 1 / 0, lambda: time.sleep(3600)])
+def test_a_crew_does_without_a_fork_that_fails(mishap, monkeypatch):
+    monkeypatch.setattr(forks, "LEAST_WAIT", 0.01)
+    home = os.getpid()
+    with forks.Crew(lambda x: x if os.getpid() == home else mishap(), 1) as crew:
+        assert (crew.hands(), crew.map([1, 2]), crew.hands()) == (2, [1, 2], 1)
+
+
+def test_an_answer_that_was_never_read_is_not_taken_for_the_next():
+    with forks.Crew(lambda x: 1 / x, 1) as crew:
+        with pytest.raises(ZeroDivisionError):
+            crew.map([0, 4][: crew.hands()])
+        assert crew.map([1, 2][: crew.hands()]) in ([1], [1, 0.5])

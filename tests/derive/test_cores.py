@@ -15,12 +15,12 @@ from bayestwin.models.backends import as_model
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
 
-MIXING = np.eye(20) + np.tri(20, k=-1) / 4
-
 
 def log_gammas(x):
-    u = x @ MIXING[: x.shape[1], : x.shape[1]]
-    return np.sum(3 * u - np.exp(u), axis=1), (3 - np.exp(u)) @ MIXING[: x.shape[1], : x.shape[1]].T
+    """With no matrix product, whose rounding may depend on the number of rows."""
+    u = x + x.cumsum(axis=1) / 4
+    pull = 3 - np.exp(u)
+    return np.sum(3 * u - np.exp(u), axis=1), pull + pull[:, ::-1].cumsum(axis=1)[:, ::-1] / 4
 
 
 def counts_in_groups(x):
@@ -34,6 +34,7 @@ def forked(monkeypatch):
     made, fork = [], os.fork
     monkeypatch.setattr(os, "fork", lambda: made.append(True) or fork())
     monkeypatch.setattr(problem, "PIECE", budget.PIECE / 20)  # so that small models have several
+    monkeypatch.setattr(budget, "LEAST_PART", budget.LEAST_PART / 5)
     return made
 
 

@@ -1,9 +1,9 @@
 """`derive(model, error=0.03)` on the models that NUTS finds hard.
 
-Run it as `python -m benchmarks.derived.reach`. Each model has a fresh process. The truth of one
-seed's answer is the mean of a long run of NUTS and of the other seeds' answers, weighted by their
-precisions. That cannot show a bias that all seeds share, so the last columns hold their mean
-against each long run alone.
+Run it as `python -m benchmarks.derived.reach`. Each model has a fresh process. With `--seeds 1` it
+is timed. Otherwise the truth of one seed's answer is the mean of a long run of NUTS and of the
+other seeds' answers, weighted by their precisions. That cannot show a bias that all seeds share, so
+the last columns hold their mean against each long run alone.
 """
 
 import argparse
@@ -25,6 +25,15 @@ from benchmarks.runner import print_header, print_row
 ERROR = 0.03  # of the first seed, which is timed
 JUDGING = 0.04  # of the others: what `check` asks for, given 4,000 draws
 BOUND = 3.7  # standard errors in a stated error, at least
+COST = "Kind", "Parameters", "Stated error", "Seconds", "CPU seconds", "MB", "NUTS's ESS", "Gain"
+HONESTY = (
+    "Solved",
+    "Within 0.04",
+    "Covered",
+    "False alarms",
+    "Gap to a long run",
+    "In the other form",
+)
 
 
 def kept(work, folder: Path | None, name: str):
@@ -43,11 +52,11 @@ def witnesses(build, seconds: float) -> dict:
 
 def answers(build, seeds: int) -> tuple[int, list[dict]]:
     """Each answer judges draws of the one before, so "disagree" is a false alarm."""
-    model, _, compiling = timed(lambda: _compiled(build))
+    model, *compiling = timed(lambda: _compiled(build))
     found, draws = [], None
     for seed in range(seeds):
         try:
-            exact, _, cpu = timed(
+            exact, wall, cpu = timed(
                 partial(derive, model, error=JUDGING if seed else ERROR, seed=seed)
             )
         except NoAnswerError as refusal:
@@ -58,7 +67,8 @@ def answers(build, seeds: int) -> tuple[int, list[dict]]:
             {
                 "scalars": {name: (*law.moments, law.error) for name, law in laws.items()},
                 "error": exact.error,
-                "seconds": cpu + compiling,
+                "wall": wall + compiling[0],
+                "seconds": cpu + compiling[1],
                 "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
                 "alarm": draws and check(draws, exact, alpha=0.01).verdict is Verdict.DISAGREE,
             }
@@ -98,6 +108,20 @@ def covered(found: list[dict], run: dict) -> int:
     return int(np.sum(np.nanmax(np.abs(ours - truths), axis=(1, 2)) <= [e["error"] for e in found]))
 
 
+def cost(found: list[dict], nuts: dict) -> tuple[list[str], float]:
+    """The cells of the first seed, and its gain in effective draws for each processor second."""
+    error, wall, cpu, megabytes = map(found[0].get, ("error", "wall", "seconds", "megabytes"))
+    gain = (BOUND / error) ** 2 / cpu / (nuts["ess"] / nuts["time"][1])
+    return [f"{error:.3f}", *(f"{x:,.0f}" for x in (wall, cpu, megabytes, nuts["ess"], gain))], gain
+
+
+def honesty(found: list[dict], nuts: dict) -> list[str]:
+    cleanest = min(nuts["runs"], key=lambda run: run["divergences"])
+    in_aim = sum(each["error"] <= JUDGING for each in found)
+    counts = len(found), in_aim, covered(found, cleanest), sum(bool(e["alarm"]) for e in found)
+    return [*map(str, counts), *(largest_gap(found, run) for run in nuts["runs"])]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="default: all the models")
@@ -107,31 +131,24 @@ def main() -> None:
         "--keep", type=Path, help="a folder in which results are kept, to resume from"
     )
     options, gains = parser.parse_args(), []
-    several = ("Solved", "Covered", "False alarms, α 0.01") if options.seeds > 1 else ()
-    print_header(
-        *("Model", "Kind", "Parameters", "Stated error", "CPU seconds", "MB", "NUTS's least ESS"),
-        *("Gain", *several, "Gap to a long run", "In the other form"),
-    )
+    print_header("Model", *(COST if options.seeds == 1 else HONESTY))
     for kind, build in ((kind, each) for kind, builds in hard.MODELS.items() for each in builds):
         if options.names and build.__name__ not in options.names:
             continue
         nuts = kept(partial(witnesses, build, options.seconds), options.keep, build.__name__)
         name = f"{build.__name__}-{options.seeds}"
         dim, found = kept(partial(apart, answers, build, options.seeds), options.keep, name)
-        row = [build.__name__.replace("_", " "), str(kind), f"{dim:,}"]
+        title = build.__name__.replace("_", " ")
         if not found:
-            print_row([*row, "refused"])
-            continue
-        error, seconds = found[0]["error"], found[0]["seconds"]
-        gains.append((BOUND / error) ** 2 / seconds / (nuts["ess"] / nuts["time"][1]))
-        row += [f"{error:.3f}", f"{seconds:.0f}", f"{found[0]['megabytes']:.0f}"]
-        row += [f"{nuts['ess']:,.0f}", f"{gains[-1]:,.0f}"]
-        if several:
-            cleanest = min(nuts["runs"], key=lambda run: run["divergences"])
-            alarms = sum(bool(each["alarm"]) for each in found)
-            row += map(str, (len(found), covered(found, cleanest), alarms))
-        print_row([*row, *(largest_gap(found, run) for run in nuts["runs"])])
-    print(f"\nThe median gain in effective draws for each second is {np.median(gains):.0f}.")
+            print_row([title, "refused"])
+        elif options.seeds > 1:
+            print_row([title, *honesty(found, nuts)])
+        else:
+            cells, gain = cost(found, nuts)
+            print_row([title, str(kind), f"{dim:,}", *cells])
+            gains.append(gain)
+    if gains:
+        print(f"\nThe median gain in effective draws for each second is {np.median(gains):.0f}.")
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ def folded(graphs: Sequence[Any]) -> list[Any]:
         if not _is_logistic(node):
             return None
         [x] = node.inputs
-        small = pt.exp2(abs(x) * -np.log2(np.e))
+        small = pt.exp2(abs(x) * (-1 / np.log(2)))
         if isinstance(node.op.scalar_op, Softplus):
             return [pt.maximum(x, 0) + pt.log1p(small)]
         return [pt.switch(x > 0, 1, small) / (1 + small)]

@@ -81,6 +81,8 @@ def test_a_port_agrees_and_its_slip_is_named(old, new):
 
 
 def test_a_generated_quantity_that_is_not_compared_is_named():
+    pytest.importorskip("stanli")
+
     def program(value):
         start = "parameters { real a; } model { a ~ normal(0, 1); }"
         return from_stan(f"{start} generated quantities {{ real v = {value}; }}")

@@ -153,30 +153,30 @@ class Budget:
         rows = points.reshape(-1, points.shape[-1])
         logp, grad, done = np.empty(len(rows)), np.empty(rows.shape), 0
         while done < len(rows):
-            now, began = slice(done, done + self._batch), self.watch.elapsed
-            logp[now], grad[now] = self._side_by_side(rows[now])
-            self.evaluations += len(logp[now])
-            took = self.watch.elapsed - began
-            if now.stop <= len(rows) and took < PAUSE:
-                self._batch *= 2
-            elif took > 4 * PAUSE:
-                self._batch = max(self._batch // 4, 1)
+            now = slice(done, done + self._batch)
+            count, began = len(rows[now]), time.perf_counter()
+            logp[now], grad[now], hands = self._side_by_side(rows[now])
+            self._keep_pace(count, hands, time.perf_counter() - began)
+            self.evaluations += count
             done = now.stop
             self.report()
         logp[logp == np.inf] = np.nan
         return logp.reshape(points.shape[:-1]), grad.reshape(points.shape)
 
-    def _side_by_side(self, rows: Floats) -> tuple[Floats, Floats]:
-        crew, began = self.crew, time.perf_counter()
-        worth = min(int(len(rows) * self._pace / LEAST_PART), len(rows))
+    def _side_by_side(self, rows: Floats) -> tuple[Floats, Floats, int]:
+        """The log density, its gradient, and how many processes shared the work."""
+        crew, worth = self.crew, min(int(len(rows) * self._pace / LEAST_PART), len(rows))
         if crew and worth > 1 and (hands := min(crew.hands(), worth)) > 1:
             logps, grads = zip(*crew.map(np.array_split(rows, hands)), strict=True)
-            found = np.concatenate(logps), np.concatenate(grads)
-        else:
-            found, hands = self.model.logp_and_grad(rows), 1
-        pace = (time.perf_counter() - began) * hands / len(rows)
-        self._pace = min(pace, 2 * self._pace + 1e-6)  # one slow call is no trend
-        return found
+            return np.concatenate(logps), np.concatenate(grads), hands
+        return *self.model.logp_and_grad(rows), 1
+
+    def _keep_pace(self, count: int, hands: int, seconds: float) -> None:
+        self._pace = min(seconds * hands / count, 2 * self._pace + 1e-6)  # one slow call: no trend
+        if count == self._batch and seconds < PAUSE:
+            self._batch *= 2
+        elif seconds > 4 * PAUSE:
+            self._batch = max(self._batch // 4, 1)
 
     def logp(self, points: Floats) -> Floats:
         return self.logp_and_grad(points)[0]

@@ -11,14 +11,13 @@ from functools import partial
 
 import arviz as az
 import numpy as np
-import nutpie
 import pymc as pm
 
 from bayestwin import check, derive
 from bayestwin.errors import NoAnswerError
 from bayestwin.models.backends import as_model
 from benchmarks.derived import hard, late, textbook
-from benchmarks.derived.witness import apart
+from benchmarks.derived.witness import apart, warm
 from benchmarks.runner import print_header, print_row, seconds
 
 MODELS = {
@@ -28,13 +27,6 @@ MODELS = {
     for build in builds
 }
 SHARED = {"logistic_ten": 0.0005, "crossed_logistic": 0.015, "spatial": 0.03}  # and their errors
-
-
-def warm(name: str) -> None:
-    density = as_model(model := MODELS[name]())
-    density.logp_and_grad(density.start)
-    if not model.discrete_value_vars:
-        nutpie.sample(nutpie.compile_pymc_model(model), draws=1, tune=1, progress_bar=False)
 
 
 def checking(name: str) -> list[float]:
@@ -68,7 +60,7 @@ def checks(names: list[str]) -> None:
     )
     ratios = []
     for name in names or MODELS:
-        apart(warm, name)
+        apart(warm, MODELS[name])
         sample, first, second, judging, summary = apart(checking, name)
         ratios.append([first / sample, second / first, judging / summary])
         figures = sample, *ratios[-1][:2], summary, ratios[-1][2]

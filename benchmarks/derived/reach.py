@@ -19,7 +19,7 @@ from bayestwin import Verdict, check, derive
 from bayestwin.errors import NoAnswerError
 from bayestwin.models.backends import as_model
 from benchmarks.derived import hard
-from benchmarks.derived.witness import apart, default_run, long_run, timed
+from benchmarks.derived.witness import apart, default_run, long_run, timed, warm
 from benchmarks.runner import print_header, print_row
 
 ERROR = 0.03  # of the first seed, which is timed
@@ -47,7 +47,7 @@ def kept(work, folder: Path | None, name: str):
 def witnesses(build, seconds: float) -> dict:
     exchangeable = hard.EXCHANGEABLE.get(build, ())
     runs = [apart(long_run, partial(build, form), seconds, exchangeable) for form in (False, True)]
-    return {"runs": runs} | apart(default_run, build)
+    return {"runs": runs}
 
 
 def answers(build, seeds: int) -> tuple[int, list[dict]]:
@@ -135,16 +135,19 @@ def main() -> None:
     for kind, build in ((kind, each) for kind, builds in hard.MODELS.items() for each in builds):
         if options.names and build.__name__ not in options.names:
             continue
-        nuts = kept(partial(witnesses, build, options.seconds), options.keep, build.__name__)
-        name = f"{build.__name__}-{options.seeds}"
-        dim, found = kept(partial(apart, answers, build, options.seeds), options.keep, name)
-        title = build.__name__.replace("_", " ")
+        name, title = build.__name__, build.__name__.replace("_", " ")
+        apart(warm, build)
+        keep = options.keep if options.seeds > 1 else None  # a time needs its baseline beside it
+        dim, found = kept(
+            partial(apart, answers, build, options.seeds), keep, f"{name}-{options.seeds}"
+        )
         if not found:
             print_row([title, "refused"])
         elif options.seeds > 1:
+            nuts = kept(partial(witnesses, build, options.seconds), keep, name)
             print_row([title, *honesty(found, nuts)])
         else:
-            cells, gain = cost(found, nuts)
+            cells, gain = cost(found, apart(default_run, build))
             print_row([title, str(kind), f"{dim:,}", *cells])
             gains.append(gain)
     if gains:

@@ -13,17 +13,9 @@ import numpy as np
 
 from bayestwin.compare import derive
 from bayestwin.errors import NoAnswerError
-from bayestwin.models.backends import as_model
 from benchmarks.derived import late, textbook
-from benchmarks.derived.witness import apart, default_run, long_run, timed
+from benchmarks.derived.witness import apart, default_run, long_run, timed, warm
 from benchmarks.runner import print_header, print_row
-
-
-def warm(build: textbook.Builder) -> int:
-    """Fill the compile cache, as the long run does for `pm.sample`. Returns the model's size."""
-    flattened = as_model(build())
-    flattened.logp_and_grad(flattened.start)
-    return flattened.dim
 
 
 def derived(build: textbook.Builder) -> dict | str:

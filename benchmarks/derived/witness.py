@@ -14,6 +14,7 @@ import nutpie
 import pymc as pm
 
 from bayestwin.arrays import scalar_names
+from bayestwin.models.backends import as_model
 
 BATCHES = 25  # in each of four chains, for the Monte Carlo error
 MOST_VALUES = 60_000_000
@@ -30,6 +31,15 @@ def timed(work: Callable[[], object]) -> tuple[object, float, float]:
     wall, cpu = time.perf_counter(), sum(os.times()[:4])
     result = work()
     return result, time.perf_counter() - wall, sum(os.times()[:4]) - cpu
+
+
+def warm(build: Callable) -> int:
+    """Fill the compile caches, ours and those of `pm.sample`. Returns the model's size."""
+    density = as_model(model := build())
+    density.logp_and_grad(density.start)
+    if not model.discrete_value_vars:
+        nutpie.sample(nutpie.compile_pymc_model(model), draws=1, tune=1, progress_bar=False)
+    return density.dim
 
 
 def long_run(build: Callable, seconds: float, exchangeable: Sequence[str] = ()) -> dict:

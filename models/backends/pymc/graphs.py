@@ -155,9 +155,8 @@ def has_solver(graphs: Any) -> bool:
 def _ops(graphs: Any) -> Iterator[Any]:
     """Those within a scan, or within a vectorised Op, too."""
     for node in toposort(graphs):
-        for op in (node.op, _core(node.op)):
-            yield op
-            yield from _ops(_inner(op))
+        yield from (node.op, _core(node.op))
+        yield from _ops(_inner(_core(node.op)))
 
 
 def _core(op: Any) -> Any:

@@ -60,9 +60,10 @@ def answers(problem: Problem, rest: Integrate) -> Iterator[Answer]:
         if missed := first.missed_necks():
             fault = f"the particles miss the funnel's neck in {problem.model.listed(missed)}"
             draws, territories = first.rough(SOUNDINGS, problem.rng), []
-        elif not (fault := (yield from _growing(population, first, cost))):
+        elif fault := (yield from _growing(population, first, cost)):
+            stages = [2 * each for each in stages]
+        else:
             return
-        stages = [2 * each for each in stages]
     raise NoAnswerError(
         f"Annealing could not be trusted: {fault}. The posterior may have a funnel, a thin curved "
         "ridge or heavy tails that no fitted map follows, or be improper."

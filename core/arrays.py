@@ -48,6 +48,12 @@ def element(array: Any, index: tuple[int, ...]) -> Floats:
     return found
 
 
+def log_sum(logs: Floats) -> Floats:
+    """`logsumexp` along the first axis. SciPy's is slower, and beside PyMC it imports JAX."""
+    top = np.maximum(logs.max(axis=0), -1e300)
+    return np.asarray(top + np.log(np.exp(logs - top).sum(axis=0)))
+
+
 def digest(content: object) -> bytes:
     """Of arrays, or of anything else that pickles. Different contents have different ones."""
     return hashlib.sha256(pickle.dumps(content)).digest()

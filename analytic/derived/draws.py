@@ -5,6 +5,7 @@ envelope is capped, and the little mass that stands above it is drawn from the w
 showed it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from bayestwin.analytic.derived import withdrawal
 from bayestwin.analytic.derived.budget import CHUNK, batches
+from bayestwin.analytic.derived.problem import Conditional
 from bayestwin.analytic.derived.rule import ProposedRule
 from bayestwin.arrays import Floats
 from bayestwin.errors import NoAnswerError
@@ -45,8 +47,9 @@ class Rejection:
             return rng.permutation(self._at(self.rule.points, self.rule.weights, count, rng))
         points, ratios = self._sample
         excess = np.maximum(ratios - self.envelope, 0)
-        above = int(rng.binomial(count, excess.sum() / ratios.sum()))
-        parts = self._at(points, excess, above, rng), self._accepted(count - above, rng)
+        above = int(rng.binomial(count, share := excess.sum() / ratios.sum()))
+        rate = (1 - share) / self.envelope
+        parts = self._at(points, excess, above, rng), self._accepted(count - above, rate, rng)
         return rng.permutation(np.concatenate(parts))
 
     def missed(self, points: Floats) -> str | None:
@@ -56,21 +59,30 @@ class Rejection:
     def _sample(self) -> tuple[Floats, Floats]:
         return self.rule.importance_sample()
 
-    def _accepted(self, count: int, rng: np.random.Generator) -> Floats:
-        rule, problem = self.rule, self.rule.problem
-        found, inner = [np.empty((0, problem.model.dim))], len(problem.inner)
+    def _accepted(self, count: int, rate: float, rng: np.random.Generator) -> Floats:
+        """`rate` is the chance that a proposal is accepted."""
+        found = [np.empty((0, dim := self.rule.problem.model.dim))]
         for _ in range(MOST_ROUNDS):
             if (missing := count - sum(map(len, found))) <= 0:
                 return np.concatenate(found)[:count]
-            wanted = int((missing + 3 * missing**0.5 + 3) * self.envelope)
-            for part in batches(wanted, CHUNK / 4 / len(problem.outer)):
-                uniforms = rng.random((part.stop - part.start, len(problem.continuous) + 2))
-                outer, logq = rule.proposal.draw(np.maximum(uniforms, np.finfo(float).tiny))
-                least = logq + rule.log_mass + np.log(self.envelope * rng.random(len(outer)))
-                for rows, law in problem.given(outer, 4 * inner):
-                    drawn = law.draw(rng.standard_normal((len(law.log_mass), 1, inner)))
-                    found.append(problem.whole(outer[rows], drawn)[law.log_mass > least[rows], 0])
+            wanted = int((missing + 3 * missing**0.5 + 3) / rate)
+            for part in batches(wanted, CHUNK / dim):
+                found += self._survivors(part.stop - part.start, rng)
         raise NoAnswerError("The density has changed since this posterior was derived from it.")
+
+    def _survivors(self, count: int, rng: np.random.Generator) -> Iterator[Floats]:
+        """Those that are accepted, of so many proposals."""
+        rule, problem = self.rule, self.rule.problem
+        uniforms = rng.random((count, len(problem.continuous) + 2))
+        outer, logq = rule.proposal.draw(np.maximum(uniforms, np.finfo(float).tiny))
+        least = logq + rule.log_mass + np.log(self.envelope * rng.random(count))
+        normals = rng.standard_normal((count, 1, len(problem.inner)))
+
+        def accepted(rows: slice, law: Conditional) -> Floats:
+            whole = problem.whole(outer[rows], law.draw(normals[rows]))
+            return whole[law.log_mass > least[rows], 0]
+
+        return problem.over(outer, accepted, 4 * len(problem.inner))
 
     def _at(self, outer: Floats, weights: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Draws whose outer entries are among these. Each point's law is worked out once."""

@@ -13,7 +13,7 @@ from scipy.stats import qmc
 from bayestwin.analytic.derived.budget import CHUNK, batches
 from bayestwin.analytic.derived.problem import Problem
 from bayestwin.analytic.numerics.spline import Knots
-from bayestwin.arrays import Booleans, Floats, Indices
+from bayestwin.arrays import Booleans, Floats, Indices, log_sum
 
 # From a scalar's standardised values at the nodes, to the error of its CDF and its table's maker.
 type Tabulator = Callable[[Floats, float], tuple[float, Callable[[], Knots]]]
@@ -89,7 +89,7 @@ class Rule(ABC):
 
     @cached_property
     def log_mass(self) -> float:
-        return float(special.logsumexp(self.log_weights))
+        return float(log_sum(self.log_weights))
 
     @cached_property
     def weights(self) -> Floats:

@@ -24,6 +24,7 @@ LAST_SCORE = -special.ndtri(1e-15)  # a table ends where a CDF is all rounding
 FURTHEST = 230.0  # a position, beyond which the square of a value overflows
 MOST_HALVINGS = 40  # positions then differ in their last few digits
 MOST_KNOTS = 10_000
+NEWTON_STEPS = 5
 # A closed form's table has an error in the smaller tail p of RELATIVE_ERROR · p + ABSOLUTE_ERROR.
 RELATIVE_ERROR = 1e-7
 ABSOLUTE_ERROR = 1e-14
@@ -118,12 +119,10 @@ class ScoreSpline:
     @cached_property
     def _spline(self) -> Any:
         with np.errstate(all="ignore"):
-            own = _rising_spline(*(table := self.tabulate()))
-            knots, scores = _extended(*table)
-            rates = _rising_spline(knots, scores)(knots, 1)
-        # The bend at each end must not ripple inwards.
-        inside = (knots > own.x[0]) & (knots < own.x[-1])
-        rates[inside] = own(knots[inside], 1)
+            knots, scores = _extended(*(table := self.tabulate()))
+            rates = _rising_rates(knots, scores)
+            # The bend at each end must not ripple inwards.
+            rates[(knots > table[0][0]) & (knots < table[0][-1])] = _rising_rates(*table)[1:-1]
         return interpolate.CubicHermiteSpline(
             knots, np.maximum.accumulate(scores), rates, extrapolate=False
         )
@@ -137,7 +136,7 @@ class ScoreSpline:
         knots = self._spline.x
         after = 1 + np.searchsorted(self._spline(knots[1:-1]), score)
         with np.errstate(all="ignore"):
-            position = invert(self._spline, np.nan_to_num(score), knots[after - 1], knots[after])
+            position = _met(self._spline, np.nan_to_num(score), knots[after - 1], knots[after])
             return self.link.value(np.where(np.isfinite(score), position, score))[()]
 
 
@@ -214,7 +213,10 @@ def refined(
         middles = (knots[split] + knots[split + 1]) / 2
         truth, wrong = score(middles), np.ones(len(split), bool)
         if inside.sum() > 3:
-            guess = _rising_spline(knots[inside], scores[inside])(middles)
+            rates = np.full(len(knots), np.nan)
+            rates[inside] = _rising_rates(knots[inside], scores[inside])
+            # The cubic at the middle of its interval.
+            guess = ((scores[:-1] + scores[1:]) / 2 - np.diff(knots) * np.diff(rates) / 8)[split]
             wrong = ~(np.abs(guess - truth) <= allowed(truth))
         waiting[:] = False
         waiting[split] = wrong
@@ -222,6 +224,17 @@ def refined(
         knots, scores = np.insert(knots, split + 1, middles), np.insert(scores, split + 1, truth)
     inside = np.abs(scores) < LAST_SCORE
     return knots[inside], scores[inside], not np.any(waiting & inside[:-1] & inside[1:])
+
+
+def _met(spline: Any, score: Floats, low: Floats, high: Floats) -> Floats:
+    """As `invert`. On a piece that is nearly straight, Newton's method takes a tenth as long."""
+    position = (low + high) / 2
+    for _ in range(NEWTON_STEPS):
+        step = (spline(position) - score) / spline(position, 1)
+        position = np.clip(position - step, low, high)
+    if np.all(np.abs(step) < 1e-9 * (high - low)):
+        return position
+    return invert(spline, score, low, high)
 
 
 def _extended(knots: Floats, scores: Floats) -> Knots:
@@ -236,10 +249,11 @@ def _extended(knots: Floats, scores: Floats) -> Knots:
     return knots, scores
 
 
-def _rising_spline(knots: Floats, scores: Floats) -> Any:
-    """A cubic spline, with its derivatives held to where it cannot turn back (Hyman's filter)."""
+def _rising_rates(knots: Floats, scores: Floats) -> Floats:
+    """A cubic spline's derivatives, held to where it cannot turn back (Hyman's filter)."""
     scores = np.maximum.accumulate(scores)
     secants = np.pad(np.diff(scores) / np.diff(knots), 1, mode="edge")
-    rates = interpolate.CubicSpline(knots, scores)(knots, 1)
-    rates = np.clip(rates, 0, 3 * np.minimum(secants[:-1], secants[1:]))
-    return interpolate.CubicHermiteSpline(knots, scores, rates, extrapolate=False)
+    # CubicSpline gives the same, and takes ten times as long to set up.
+    spline = interpolate.splrep(knots, scores, k=min(3, len(knots) - 1), s=0)
+    rates = interpolate.splev(knots, spline, der=1)
+    return np.asarray(np.clip(rates, 0, 3 * np.minimum(secants[:-1], secants[1:])))

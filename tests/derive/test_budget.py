@@ -76,7 +76,7 @@ def test_much_data_leave_enough_evaluations_for_a_search(monkeypatch):
 
 
 def test_draws_have_a_known_cost_however_poor_the_envelope_and_are_still_right():
-    counts, settings = [], replace(COARSE, most_proposals=1.0)
+    counts, settings = [], replace(COARSE, most_proposals=0.25)
     exact = solve.posterior(skewed(counts), settings=settings)
     counts.clear()
     u = exact.sample_flat(50_000, seed=1) @ MIXING

@@ -75,16 +75,16 @@ TONES = 1.5 * np.sin(2.345 * TIMES + 1) + 1.1 * np.sin(4.1 * TIMES)
 TONES += np.random.default_rng(1).normal(0, 0.5, 100)
 
 
-def sinusoids(count):
+def sinusoids(count, highest=6):
     with pm.Model() as model:
-        angles = pm.Uniform("w", 0, 6, shape=count) * TIMES[:, None]
+        angles = pm.Uniform("w", 0, highest, shape=count) * TIMES[:, None]
         a, b = pm.Normal("a", shape=count), pm.Normal("b", shape=count)
         pm.Normal("y", pt.sin(angles) @ a + pt.cos(angles) @ b, 0.5, observed=TONES)
     return model
 
 
-def test_the_strongest_of_a_thousand_narrow_modes_is_found_from_any_seed():
-    model = as_model(sinusoids(1))
+def test_the_strongest_of_ten_thousand_narrow_modes_is_found_from_any_seed():
+    model = as_model(sinusoids(1, highest=60))
     for seed in range(3):
         assert derive(model, seed=seed).marginal("w[0]").mean() == pytest.approx(2.345, abs=1e-3)
 

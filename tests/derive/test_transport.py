@@ -93,3 +93,14 @@ def test_finer_steps_move_chains_in_a_funnels_neck_and_keep_its_law(rng):
     assert first.first_prob[v < -2].mean() < 0.05 < 0.4 < first.prob[v < -2].mean()
     assert stats.kstest(here.x[:, 0], "norm").pvalue > 1e-5
     assert stats.kstest(here.x[:, 1] * np.exp(-here.x[:, 0]), "norm").pvalue > 1e-5
+
+
+def test_moves_that_need_finer_steps_go_up_as_often_as_down(rng):
+    """A reversible move from the target is as likely as its reverse, which shows a small leak."""
+    v = rng.normal(size=200_000)
+    here = Points.at(funnel, np.column_stack([v, np.exp(v) * rng.normal(size=len(v))]))
+    with np.errstate(all="ignore"):
+        there = hmc.transition(funnel, here, 0.9, 2, rng).points.x[:, 0]
+    for edge in (-2, -1, 0):
+        down, up = np.sum((v > edge) & (there < edge)), np.sum((v < edge) & (there > edge))
+        assert stats.binomtest(down, down + up).pvalue > 1e-6

@@ -11,11 +11,13 @@ from scipy import special, stats
 
 from bayestwin import check, derive
 from bayestwin.compare import plots
+from bayestwin.compare.draws.diagnosis import funnel
 from bayestwin.compare.draws.references.derived import NoReference
 from bayestwin.compare.draws.references.prepare import prepare
 from bayestwin.compare.draws.statistics import reach
 from bayestwin.draws import Draws
 from bayestwin.models import samplers
+from bayestwin.models.backends import as_model
 from benchmarks import chains
 
 SIZE = 4, 1000
@@ -84,8 +86,8 @@ def test_divergences_show_a_funnel_without_a_reference(schools):
 
 def test_the_plot_has_the_funnel_with_its_divergences_and_one_panel_for_a_vector(schools):
     report = next(each for each in schools[2] if each.cause and each.divergences)
-    funnel, *others = report.plot(figure=Figure()).axes
-    [crosses] = [line for line in funnel.lines if line.get_label() == "divergent"]
+    neck, *others = report.plot(figure=Figure()).axes
+    [crosses] = [line for line in neck.lines if line.get_label() == "divergent"]
     tau = report.parameters[1]
     assert np.array_equal(crosses.get_xdata(), tau.draws[report.diverging])
     assert len(crosses.get_xdata()) == report.divergences
@@ -233,3 +235,15 @@ def test_a_hundred_parameters_fit_a_screen_with_the_worst_first(rng):
         f"a[{errors.argmax()}]"
     )
     assert all(f"a[{at}] " in report.in_full() for at in range(100))
+
+
+def test_a_bounded_variable_is_non_centred_on_its_unbounded_scale(rng):
+    with pm.Model() as model:
+        kappa = pm.LogNormal("kappa", 3, 3)
+        pm.Beta("theta", kappa / 2, kappa / 2, shape=5)
+    kappas = rng.lognormal(3, 3, (8000, 1))
+    table = np.hstack([kappas, rng.beta(kappas / 2, kappas / 2, (8000, 5))])
+    model = as_model(model)
+    found = funnel.find(table, model.coordinates, [("kappa", False)], model.layout, model)
+    cure = found.cause("", model.layout).cure
+    assert cure.startswith("Write the log or logit of theta non-centred")

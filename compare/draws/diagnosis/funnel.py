@@ -45,18 +45,22 @@ class Gathering:
 class Funnel:
     """`variable` narrows towards an end of the scalar `name`.
 
-    `centred` says whether its prior depends on that scalar, if the model can tell.
+    `centred` says whether its prior depends on that scalar, if the model can tell, and `bounded`
+    whether it is sampled on another scale.
     """
 
     name: str
     below: bool
     variable: str
     centred: bool | None
+    bounded: bool
 
     def cause(self, symptom: str, layout: Layout) -> Cause:
         variable, scale = self.variable, layout.shown(self.name)
         neck = f"{variable} narrows at {'small' if self.below else 'large'} {scale}"
         rewrite = f"{variable} non-centred, as its mean plus its scale times a standard variable"
+        if self.bounded:  # a Beta or a Gamma has no location and scale to take out
+            rewrite = f"the log or logit of {rewrite}, or integrate {variable} out"
         if self.centred:
             cure = f"Write {rewrite}; more draws will not help."
         elif self.centred is None and self.below:
@@ -126,7 +130,7 @@ def find(
             if ratio > NARROWING:
                 centred = _is_in_prior(model, name, variable)
                 rank = bool(centred), len(others[variable]) > 1, ratio
-                found[Funnel(name, below, variable, centred)] = rank
+                found[Funnel(name, below, variable, centred, _is_bounded(model, variable))] = rank
     return max(found, key=found.__getitem__, default=None)
 
 
@@ -144,6 +148,12 @@ def _narrowing(table: Floats, variables: Mapping[str, Indices]) -> dict[str, flo
     )
     ratios = np.sqrt(neck / bulk)
     return {v: float(np.median(ratios[np.isin(columns, at)])) for v, at in variables.items()}
+
+
+def _is_bounded(model: Model | None, variable: str) -> bool:
+    if model is None or variable not in model.slices:
+        return False
+    return bool(model.transformed[model.slices[variable]].any())
 
 
 def _is_in_prior(model: Model | None, name: str, variable: str) -> bool | None:

@@ -5,6 +5,7 @@ no such route, `untruncated` and `interval_ends`. No library is imported here un
 since a model in another language is sampled through this file too.
 """
 
+import operator
 import os
 import sys
 import warnings
@@ -35,18 +36,19 @@ def over_rows(function: Any) -> Callable[..., list[Floats]]:
     inner: Any = getattr(function.vm, "jit_fn", None)
     is_numba = hasattr(inner, "nopython_signatures") and hasattr(function, "input_storage")
     call, held = (inner, function.input_storage) if is_numba else (function, ())
-    seen = 0
+    seen, typed, compiled = 0, None, _loop
 
     def evaluate(rows: Floats, *rest: Any) -> list[Floats]:
-        nonlocal seen
+        nonlocal seen, typed, compiled
         rest = (*rest, *[each.storage[0] for each in held[1 + len(rest) :]])  # the model's data
         if rows.ndim == 1:
             return list(call(rows, *rest))
         logp, grad = np.empty(len(rows)), np.empty(rows.shape)
         seen += MANY_IN_ALL if len(rows) >= MANY_ROWS else len(rows)
         pays = is_numba and seen >= MANY_IN_ALL and len(rows) >= FEW_ROWS
-        loop = _compiled_loop(inner, rows, rest) if pays else _loop
-        loop(call, rows, rest, logp, grad)
+        if pays and (typed is None or any(map(operator.is_not, rest, typed))):
+            typed, compiled = rest, _compiled_loop(inner, rows, rest)
+        (compiled if pays else _loop)(call, rows, rest, logp, grad)
         return [logp, grad]
 
     return evaluate

@@ -9,7 +9,7 @@ from bayestwin.analytic.derived.methods.annealing.kernel import Kernel
 from bayestwin.analytic.derived.methods.annealing.particles import ISLAND, Territory
 from bayestwin.analytic.derived.methods.annealing.sample import Sample
 from bayestwin.analytic.derived.problem import Problem
-from bayestwin.arrays import Floats
+from bayestwin.arrays import Floats, log_sum
 from bayestwin.errors import NoAnswerError
 
 LENGTHS = (8, 64)  # the fewest and the most nodes from one particle
@@ -65,7 +65,7 @@ class Population:
         return Sample(
             self.problem,
             points=self._points[: self._filled],
-            log_weights=np.repeat(special.logsumexp(particles, axis=1) - np.log(size), size),
+            log_weights=np.repeat(log_sum(particles.T) - np.log(size), size),
             replicate=places // size % replicates,
             replicates=replicates,
             fringe=np.zeros(self._filled),

@@ -15,7 +15,7 @@ from bayestwin.analytic.derived.methods.sobol.students import StudentMixture
 from bayestwin.analytic.derived.modes import Modes
 from bayestwin.analytic.derived.problem import Problem
 from bayestwin.analytic.derived.rule import Rule, sobol, uniforms
-from bayestwin.arrays import Floats
+from bayestwin.arrays import Floats, log_sum
 
 MOST_ROUNDS = 12
 ROUND_POINTS = (2048, 4096, 8192)  # for up to 4 entries, up to 8, and more
@@ -49,7 +49,7 @@ class Blend:
         found = np.empty(len(points))
         for rows in batches(len(points), 8192):
             logs = np.array([part.logpdf(points[rows]) for part in self.parts])
-            found[rows] = students.log_sum(logs + np.log(self.shares)[:, None])
+            found[rows] = log_sum(logs + np.log(self.shares)[:, None])
         return found
 
 

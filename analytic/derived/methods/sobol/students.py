@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from bayestwin.arrays import Floats
+from bayestwin.arrays import Floats, log_sum
 
 EM_STEPS = 6
 _SCORES = np.linspace(-7, 7, 28_001)
@@ -47,12 +47,6 @@ class StudentMixture:
         constant += (np.log(self.shares) - np.linalg.slogdet(self.scales)[1])[:, None]
         logs = constant - size / 2 * np.log(dofs * np.pi)
         return logs - (dofs + size) / 2 * np.log1p(squares / dofs), squares
-
-
-def log_sum(logs: Floats) -> Floats:
-    """`logsumexp` along the first axis, several times faster than SciPy's."""
-    top = np.maximum(logs.max(axis=0), -1e300)
-    return np.asarray(top + np.log(np.exp(logs - top).sum(axis=0)))
 
 
 @cache

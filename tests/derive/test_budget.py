@@ -12,7 +12,10 @@ from scipy import special
 
 from bayestwin import derive, from_density, progress
 from bayestwin.analytic.derived import solve
-from bayestwin.analytic.derived.methods import METHODS
+from bayestwin.analytic.derived.answer import Answer
+from bayestwin.analytic.derived.methods import METHODS, sobol
+from bayestwin.analytic.derived.methods.sobol.proposal import Blend
+from bayestwin.analytic.derived.methods.sobol.students import StudentMixture
 from bayestwin.analytic.derived.settings import Settings
 from bayestwin.errors import NoAnswerError
 
@@ -75,12 +78,21 @@ def test_much_data_leave_enough_evaluations_for_a_search(monkeypatch):
     assert derive(model).marginal("x[0]").mean() == pytest.approx(special.psi(3), abs=0.003)
 
 
-def test_draws_have_a_known_cost_however_poor_the_envelope_and_are_still_right():
-    counts, settings = [], replace(COARSE, most_proposals=0.25)
+@pytest.mark.parametrize("most_proposals", [0.25, 1.0])
+def test_draws_have_a_known_cost_however_poor_the_envelope_and_are_still_right(
+    monkeypatch, most_proposals
+):
+    def about_the_mode(problem, *given):
+        one = np.ones(1)
+        student = StudentMixture(one, problem.modes.points, problem.modes.scales, dofs=3 * one)
+        yield from Answer.sampled(problem, Blend(one, (student,)), "")
+
+    monkeypatch.setattr(sobol, "answers", about_the_mode)
+    counts, settings = [], replace(COARSE, most_proposals=most_proposals)
     exact = solve.posterior(skewed(counts), settings=settings)
     counts.clear()
     u = exact.sample_flat(50_000, seed=1) @ MIXING
-    assert sum(counts) < 1.2 * 50_000
+    assert sum(counts) < (most_proposals + 0.8) * 50_000
     error = np.sqrt(special.polygamma(1, 2)) * (exact.error + 5 / np.sqrt(len(u)))
     assert u.mean(axis=0) == pytest.approx(special.psi(2), abs=error)
     assert u.std(axis=0) == pytest.approx(np.sqrt(special.polygamma(1, 2)), abs=1.5 * error)

@@ -95,6 +95,7 @@ def test_a_prior_that_an_interval_cuts_is_calibrated_as_its_density_has_it():
 
 
 @pytest.mark.parametrize("simulator", [None, lambda rng: {"a": rng.normal(), "y": [1]}])
+@pytest.mark.slow
 def test_a_truncation_that_cannot_be_met_is_a_failed_simulation(simulator):
     with pm.Model() as model:
         rate = pm.math.switch(pm.Normal("a") > 0, 1e-12, 50)

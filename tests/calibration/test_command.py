@@ -25,6 +25,7 @@ def project(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_nutpie_on_a_worker_finds_the_fault_in_the_manuals_model(project, capsys):
     words = "calibrate my_model.py:model --simulator my_model.py:simulate --simulations 80 --seed 1"
     words = [*words.split(), "--workers", "1", "--output", "run.jsonl", "--plot", "ranks.png"]
@@ -66,6 +67,7 @@ def test_a_worker_gives_what_this_process_does_though_it_cannot_import_the_sampl
     assert here.failed == 0
 
 
+@pytest.mark.slow
 def test_it_runs_and_resumes_in_its_own_process_where_fcntl_is_missing(tmp_path):
     code = f"""
 import sys

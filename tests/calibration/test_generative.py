@@ -93,6 +93,7 @@ def test_an_ordered_prior_is_drawn_as_its_density_has_it():
         (pm.TruncatedNormal, {"mu": 2, "sigma": 3, "lower": 0}, stats.truncnorm(0, 1, 2, 3)),
     ],
 )
+@pytest.mark.slow
 def test_an_interval_of_the_authors_own_cuts_the_prior(family, arguments, exact, keyword):
     def bounded():
         bounds = {"default_transform": None, keyword: pm.distributions.transforms.Interval(2, 5)}

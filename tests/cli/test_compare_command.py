@@ -16,6 +16,7 @@ SURELY = ("--alpha", 1e-6, "--seed", 0, "--json")
 HERE = "tests.cli.test_compare_command"
 
 
+@pytest.mark.slow
 def test_the_three_examples_agree_in_silence(bayestwin):
     result = bayestwin("compare", *SURELY)
     assert (result.status, result.err) == (0, "")
@@ -62,6 +63,7 @@ def test_earnings_agree(bayestwin, reference_data):
     assert bayestwin("compare", "regression", *data, *SURELY).status == 0
 
 
+@pytest.mark.slow
 def test_longley_agrees_and_the_report_names_the_sampler_that_it_took(bayestwin, longley):
     table = np.column_stack([longley["y"], longley["X"]])
     np.savetxt("d.csv", table, delimiter=",", header="y,a,b,c,d,e,f", comments="")
@@ -80,6 +82,7 @@ def test_calendar_years_and_a_response_near_a_million_agree(bayestwin):
     assert bayestwin("compare", "regression", "--data", "d.csv", *columns, *SURELY).status == 0
 
 
+@pytest.mark.slow
 def test_the_evidence_through_smc(bayestwin):
     result = bayestwin("compare", "coin", "--evidence", "--alpha", 1e-4, "--seed", 0, "--json")
     (row,) = result.first["smc_evidence"]["rows"]
@@ -99,6 +102,7 @@ def with_other_prior(monkeypatch, module, function):
 
 
 @pytest.mark.parametrize(("module", "function"), [(coin, "posterior"), (coin_model, "model")])
+@pytest.mark.slow
 def test_a_mistake_in_either_twin_blames_the_models(bayestwin, monkeypatch, module, function):
     with_other_prior(monkeypatch, module, function)
     result = bayestwin("compare", "coin", *SURELY)
@@ -114,6 +118,7 @@ def test_a_plug_in_predictive_blames_only_the_predictive(bayestwin, monkeypatch)
     assert (result.status, result.first["culprit"]) == (1, "predictive")
 
 
+@pytest.mark.slow
 def test_a_wrong_mle_or_evidence_disagrees(bayestwin, monkeypatch):
     right = coin.mle
     with monkeypatch.context() as patch:
@@ -152,6 +157,7 @@ def test_a_crash_or_ctrl_c_is_no_verdict_and_leaves_no_file(bayestwin, tmp_path,
     assert (result.status, result.out, list(tmp_path.iterdir())) == (status, "", [])
 
 
+@pytest.mark.slow
 def test_it_samples_on_within_the_budget(bayestwin):
     short = ("compare", "coin", "--draws", 200, *SURELY)
     longer = bayestwin(*short, "--max-draws", 10_000)
@@ -165,6 +171,7 @@ def test_all_possible_looks_together_spend_alpha():
     assert sum(comparison.LOOKS) * shares + comparison.EVIDENCE_SHARE == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_a_comparison_needs_only_a_model_and_an_exact_answer():
     with pm.Model() as model:
         theta = pm.TruncatedNormal("theta", 0.5, 0.1, lower=0, upper=1)

@@ -52,6 +52,7 @@ def test_exact_gives_the_conjugate_answer_by_label(bayestwin):
     assert list(result["map"]["values"].values()) == pytest.approx([10 / 3.5, 28 / 3.5], rel=1e-5)
 
 
+@pytest.mark.slow
 def test_compare_agrees_with_a_predictive_plots_and_a_page(bayestwin):
     outputs = "--report", "page.html", "--plots", "figures", "--save-draws", "draws.nc"
     result = bayestwin("compare", "shops.py:model", *outputs, *SURELY, "--json")
@@ -65,12 +66,14 @@ def test_compare_agrees_with_a_predictive_plots_and_a_page(bayestwin):
     assert bayestwin("check", "shops.py:model", "--draws", "draws.nc", *SURELY[:2]).status == 0
 
 
+@pytest.mark.slow
 def test_a_wrong_sampler_is_blamed_and_spoils_the_predictive(bayestwin):
     result = bayestwin("compare", "shops.py:model", "--sampler", "shops:swapped", *SURELY, "--json")
     assert (result.status, result.first["culprit"]) == (1, "sampler")
     assert result.first["predictive"]["verdict"] == "disagree"
 
 
+@pytest.mark.slow
 def test_a_model_out_of_reach_is_never_agreed_with(bayestwin):
     result = bayestwin("compare", "shops.py:large", "--report", "page.html", *SURELY)
     assert result.status == 3
@@ -92,6 +95,7 @@ def test_refusals(bayestwin, words, message):
     assert Path("shops.py").read_text() == COUNTS
 
 
+@pytest.mark.slow
 def test_several_models_give_the_same_results_in_forks_as_in_one_process(bayestwin):
     words = ["compare", "coin", "--prior", "beta(2, 3)", "--prior", "beta(1, 1)", "--seed", "3"]
     script = "from bayestwin.app.cli.main import run; import os; {}run()"

@@ -17,6 +17,7 @@ import pytest
     ],
     ids=["formula", "columns"],
 )
+@pytest.mark.slow
 def test_the_page_its_figures_and_its_code_print_no_cell(bayestwin, words):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.uniform(100, 900, (15, 3)).round(4), columns=["y", "x", "z"])

@@ -138,6 +138,7 @@ def test_zellners_prior_is_never_weighed_against_a_proper_one(run):
         assert run(f"{FACTOR} --y y --x group {both} --json").data["log_bayes_factors"] == [0, None]
 
 
+@pytest.mark.slow
 def test_names_and_labels_stay_text_in_a_saved_table_and_a_page(run):
     name, labels = "=cmd|' <b>$x$ {0}", ["+1;=2", "@SUM(A1)", "<script>$\\frac$"]
     renamed = dict(zip(["east", "north", "south"], labels, strict=True))
@@ -157,6 +158,7 @@ def test_names_and_labels_stay_text_in_a_saved_table_and_a_page(run):
     assert "&lt;script&gt;$\\frac$" in page
 
 
+@pytest.mark.slow
 def test_coins_from_a_grouping_column_exact_and_sampled(run):
     Path("ab.csv").write_text("arm,won,seen\nold,12,120\nnew,34,210\nOld,8,80\n")
     options = "coins --data ab.csv --y won --out-of seen --group arm --json"
@@ -252,6 +254,7 @@ def test_refusals(run, text, command, message):
         (f"{FACTOR} --formula y~group", {"pymc"}),
     ],
 )
+@pytest.mark.slow
 def test_nothing_heavy_is_imported_without_need(run, command, absent):
     script = (
         "import sys; from bayestwin.app.cli.main import main\n"

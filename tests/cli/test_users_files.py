@@ -135,6 +135,7 @@ def model():
 
 
 @pytest.mark.parametrize(("heads", "status"), [(9, 0), (8, 1)])
+@pytest.mark.slow
 def test_draws_are_judged_against_a_users_model(run, monkeypatch, heads, status):
     monkeypatch.setattr(sys, "path", list(sys.path))
     Path("mine.py").write_text(MY_COIN.format(heads=heads))

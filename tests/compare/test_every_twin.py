@@ -28,6 +28,7 @@ DENSITIES = CASES | COMBINATIONS | SIMULATED
 
 
 @pytest.mark.parametrize("name", DENSITIES)
+@pytest.mark.slow
 def test_the_densities_agree(name):
     model, exact = DENSITIES[name].model(), DENSITIES[name].exact()
     small = name in VARIANTS | COMBINATIONS  # quicker to evaluate than to compile
@@ -36,6 +37,7 @@ def test_the_densities_agree(name):
 
 
 @pytest.mark.parametrize("name", [*VARIANTS, *COMBINATIONS, "coins"])
+@pytest.mark.slow
 def test_an_optimiser_finds_the_mode_and_the_mle(name):
     case = DENSITIES[name]
     assert points.compare_map(case.exact(), case.model()).verdict == "agree"
@@ -55,6 +57,7 @@ def test_the_script_that_is_shown_is_the_same_model(name):
 @pytest.mark.parametrize(
     "name", ["uniform", "half-normal", "half-cauchy", "inverse-gamma", "known-mean"]
 )
+@pytest.mark.slow
 def test_independent_priors_match_what_derive_finds(name):
     exact, derived = VARIANTS[name].exact(), derive(VARIANTS[name].model())
     assert derived.error < 1e-3
@@ -66,6 +69,7 @@ def test_independent_priors_match_what_derive_finds(name):
 
 
 @every_case
+@pytest.mark.slow
 def test_exact_draws_agree_and_shifted_ones_do_not(case):
     exact = case.exact()
     assert_agrees(lambda seed, draws: exact.sample((4, draws), seed), exact, seed=0)
@@ -87,6 +91,7 @@ def test_pymcs_predictive_agrees(case):
 
 
 @every_case
+@pytest.mark.slow
 def test_nuts_agrees_except_where_it_is_known_to_fail(case):
     prepared = on_the_density(samplers.find("nutpie")).prepare(case.model())
 
@@ -100,6 +105,7 @@ def test_nuts_agrees_except_where_it_is_known_to_fail(case):
 
 
 @every_case
+@pytest.mark.slow
 def test_a_sampler_that_never_reads_the_density_disagrees(case):
     assert (
         check(faults.blind(case.model(), draws=1000, chains=4, seed=0), case.exact()).verdict

@@ -31,6 +31,7 @@ def assert_same_model(report, exact):
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
+@pytest.mark.slow
 def test_a_correct_regression_passes_on_awkward_data(name):
     exact = regression.posterior(**PROBLEMS[name])
     assert_same_model(check_model(regression_twin.model(**PROBLEMS[name]), exact), exact)
@@ -72,6 +73,7 @@ def test_a_correct_coin_passes_at_the_extremes(flips, prior):
         (regression_twin, regression, {"X": X, "y": Y}, NIG),
     ],
 )
+@pytest.mark.slow
 def test_one_percent_in_any_prior_parameter_is_caught(twin, family, arguments, prior):
     model = twin.model(**arguments, prior=prior)
     assert check_model(model, family.posterior(**arguments, prior=prior)).evidence_matches

@@ -90,6 +90,7 @@ def test_a_simplex():
     assert check_model(model, wrong).verdict == "disagree"
 
 
+@pytest.mark.slow
 def test_a_covariance_built_from_a_precision():
     rows = np.random.default_rng(0).normal(size=(8, 2))
     scale = np.array([[2.0, 0.5], [0.5, 3.0]])
@@ -130,6 +131,7 @@ def test_a_bound_behind_a_deterministic_is_found():
     "extra", [lambda: pm.HalfNormal("extra"), lambda: pm.Bernoulli("extra", 0.5)]
 )
 @pytest.mark.parametrize(("weight", "verdict"), [(0, "agree"), (1, "disagree")])
+@pytest.mark.slow
 def test_a_variable_that_the_closed_form_lacks_is_integrated_out(extra, weight, verdict):
     report = check_model(normal_model(lambda: pm.HalfFlat("sigma") + weight * extra()), FLAT)
     assert report.verdict == verdict, report

@@ -34,6 +34,7 @@ def built(body, *arguments):
 
 
 @pytest.mark.parametrize("name", HARMLESS)
+@pytest.mark.slow
 def test_a_harmless_rewrite_agrees(name):
     for report in both_ways(*HARMLESS[name]):
         assert report.verdict == "agree", report
@@ -44,6 +45,7 @@ def test_a_harmless_rewrite_agrees(name):
 
 
 @pytest.mark.parametrize("name", SLIPS)
+@pytest.mark.slow
 def test_a_slip_disagrees_and_its_term_is_named(name):
     original, slip, term = SLIPS[name]
     for report in both_ways(original, slip):
@@ -64,6 +66,7 @@ def test_a_slip_disagrees_and_its_term_is_named(name):
         ("a bound far out", "ends near -20", None),
     ],
 )
+@pytest.mark.slow
 def test_the_cause_is_put_in_words(name, words, parameters):
     original, slip, _ = SLIPS[name]
     report = check_model(slip(), prepared(original)[0])
@@ -160,6 +163,7 @@ def deterministic_with_infinite_ends(slip):
         (deterministic_with_infinite_ends, "disagree"),
     ],
 )
+@pytest.mark.slow
 def test_a_slip_that_leaves_a_constant_gap_in_the_bulk_does_not_agree(body, verdict):
     for report in both_ways(lambda: built(body, 0), lambda: built(body, 1)):
         assert report.verdict == verdict, report
@@ -257,6 +261,7 @@ def two_that_interact(latent, scale):
 
 
 @pytest.mark.parametrize("body", [normal_effects, gamma_rates, classes, thinned, two_that_interact])
+@pytest.mark.slow
 def test_latent_variables_are_integrated_out(body):
     whole = as_model(built(body, True, 1)).interpreted()
     right = check_model(built(body, False, 1), whole)
@@ -306,6 +311,7 @@ def growth(tolerance, prior=0.5, start=1.0):
         ({"tolerance": 1e-6, "start": 1.2}, "disagree", ("y",)),
     ],
 )
+@pytest.mark.slow
 def test_a_solvers_tolerance_is_told_from_a_real_difference(change, verdict, terms):
     report = check_model(growth(**change), growth(1e-10))
     assert (report.verdict, report.terms) == (verdict, terms), report
@@ -327,6 +333,7 @@ def test_discrete_variables_that_both_have_are_compared():
     assert check_model(built(body, 1), built(body, 0)).terms == ("y",)
 
 
+@pytest.mark.slow
 def test_constrained_variables_of_every_kind():
     def body(centred, eta):
         chol, _, _ = pm.LKJCholeskyCov("L", n=2, eta=eta, sd_dist=pm.Exponential.dist(1))

@@ -58,6 +58,7 @@ def test_a_wide_skewed_posterior_and_its_evidence(skewed):
     assert np.array_equal(copy.sample(5, seed=1)["x"], skewed.sample(5, seed=1)["x"])
 
 
+@pytest.mark.slow
 def test_its_verdicts(skewed, rng):
     x = exact_log_gammas(rng)
     assert check(x, skewed, alpha=1e-5).verdict == "agree"
@@ -68,6 +69,7 @@ def test_its_verdicts(skewed, rng):
         assert (report.verdict, report.against) == ("disagree", "derived")
 
 
+@pytest.mark.slow
 def test_a_run_longer_than_the_reference_is_not_blamed_for_its_error(rng):
     coarse = derive(model_of(log_gammas), error=0.08)
     assert 0.03 < coarse.error <= 0.08
@@ -116,6 +118,7 @@ def only_annealing(monkeypatch):
 @pytest.mark.parametrize(
     ("density", "means_of"), [(centred_counts, lambda mu: mu + 0 * DOSES), (curved_counts, curve)]
 )
+@pytest.mark.slow
 def test_a_centred_funnel_is_followed_down_its_neck(only_annealing, rng, density, means_of):
     exact = derive(model_of(density, 14), error=0.04)
     log_tau, mu = np.linspace(-14, 1.5, 160), np.linspace(-1, 9, 200)[:, None]
@@ -147,6 +150,7 @@ def with_twin(weight, distance, width):
     return density
 
 
+@pytest.mark.slow
 def test_two_modes_get_their_masses():
     model = model_of(
         with_twin(0.3, 12, 0.5), start=np.repeat([[0], [12]], [1, 40], axis=0) * np.ones(SIZE)
@@ -176,6 +180,7 @@ def ridge(x):
 
 
 @pytest.mark.parametrize(("density", "reason"), [(many_modes, "many modes"), (ridge, "improper")])
+@pytest.mark.slow
 def test_what_it_cannot_vouch_for_is_refused(density, reason):
     with pytest.raises(NoAnswerError, match=reason):
         derive(model_of(density))

@@ -42,6 +42,7 @@ def with_clock(monkeypatch, tick):
     monkeypatch.setattr(progress, "time", SimpleNamespace(**dict.fromkeys(CLOCKS, clock)))
 
 
+@pytest.mark.slow
 def test_a_seed_gives_one_answer_on_a_fast_machine_and_on_a_slow_one(monkeypatch):
     found = []
     for tick in (1e-9, 1.0):
@@ -118,6 +119,7 @@ def hierarchy():
 
 
 @pytest.mark.parametrize("build", [hierarchy, skewed])
+@pytest.mark.slow
 def test_a_derived_posterior_pickles(build):
     exact = derive(build())
     again = pickle.loads(pickle.dumps(exact))

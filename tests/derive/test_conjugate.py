@@ -15,6 +15,7 @@ def moment_gap(found, truth):
 
 
 @pytest.mark.parametrize("name", PAIRS)
+@pytest.mark.slow
 def test_a_conjugate_pair_in_plain_pymc_is_matched_to_a_millionth(name):
     pair = PAIRS[name]
     with pm.Model() as model:
@@ -38,6 +39,7 @@ def test_a_conjugate_pair_in_plain_pymc_is_matched_to_a_millionth(name):
 
 
 @pytest.mark.parametrize("name", TWINS)
+@pytest.mark.slow
 def test_every_twin_matches_its_closed_form(name):
     case = TWINS[name].example()
     truth, exact = case.exact(), derive(case.model())

@@ -46,6 +46,7 @@ def forked(monkeypatch):
         (counts_in_groups, 9, "one at a time"),
     ],
 )
+@pytest.mark.slow
 def test_one_core_and_three_give_the_same_numbers(density, dim, method, forked, monkeypatch):
     def on(cores):
         monkeypatch.setattr(forks, "cores", lambda: cores)

@@ -196,6 +196,7 @@ EITHER = {band_among_many_gaussians: "wall or a step", curved_ridge: "ridge"}
 
 
 @pytest.mark.parametrize("build", [*SOLVED, *EITHER])
+@pytest.mark.slow
 def test_a_trap_is_solved_within_the_stated_error(build):
     with pm.Model() as model:
         truths = build()
@@ -214,6 +215,7 @@ def test_a_trap_is_solved_within_the_stated_error(build):
 
 
 @pytest.mark.parametrize("build", REFUSED)
+@pytest.mark.slow
 def test_a_trap_is_refused_with_the_reason(build):
     with pm.Model() as model:
         build()

@@ -63,6 +63,7 @@ def radon_expectation(function):
         ("rows[499]", lambda m, v: 2 * m[1]),
     ],
 )
+@pytest.mark.slow
 def test_deterministics_and_labels_have_marginals(radon, name, mean):
     found = radon[1].marginal(name)
     assert found.error <= radon[1].error < 0.01
@@ -140,6 +141,7 @@ def solved():
     return found
 
 
+@pytest.mark.slow
 def test_groups_given_a_hyperparameter_match_their_collapsed_form(solved):
     exact, counts = solved["hierarchical_counts"], np.array([0, 3, 4, 9, 1])
 
@@ -193,6 +195,7 @@ def test_sobol_points_match_a_gauss_hermite_product_rule(solved):
 
 
 @pytest.mark.parametrize("name", ["hierarchical_counts", "change_point", "logistic"])
+@pytest.mark.slow
 def test_its_own_draws_agree_and_shuffled_ones_do_not(solved, name):
     exact = solved[name]
     draws = exact.sample((4, 1500), seed=1)
@@ -218,6 +221,7 @@ class Hidden:
 
 
 @pytest.mark.parametrize("law", [lambda x: -(x**2) / 2, lambda x: -((1 + x**2) ** 0.5)])
+@pytest.mark.slow
 def test_draws_in_a_missed_mode_withdraw_the_answer_and_stray_draws_do_not(law):
     exact = derive(from_density(Hidden(law), names=["w"]))
     assert exact.marginal("w").std() < 2  # the miss that this test is about
@@ -268,6 +272,7 @@ def test_a_model_out_of_reach_is_refused_after_little_work(build, reason):
     assert counts[-1] < 200_000
 
 
+@pytest.mark.slow
 def test_a_wide_regression_with_student_priors_gets_its_verdict(rng):
     """Given σ and the intercept's latent precision it is conjugate, and those two go on a mesh."""
     X = np.column_stack([np.ones(60), rng.normal(size=(60, 24))])
@@ -313,6 +318,7 @@ def test_progress_can_stop_the_work():
         posterior(Hidden(lambda x: -(x**4)), progress=stop)
 
 
+@pytest.mark.slow
 def test_stans_draws_agree_with_the_plain_regression(reference_data):
     data = np.genfromtxt(reference_data / "earnings.csv", delimiter=",", names=True)
     stan = np.loadtxt(reference_data / "earnings_stan_draws.csv", delimiter=",", skiprows=1)

@@ -17,6 +17,7 @@ from benchmarks.derived import families, textbook
     [families.gamma_poisson, families.normal_hierarchy, families.periodic, families.vague_normal],
     ids=lambda family: family.__name__,
 )
+@pytest.mark.slow
 def test_a_random_model_is_solved_within_its_stated_error(family):
     model, truth = families.make(family, seed=0)
     exact = derive(model)
@@ -25,6 +26,7 @@ def test_a_random_model_is_solved_within_its_stated_error(family):
     assert families.miss(exact, off) > 1
 
 
+@pytest.mark.slow
 def test_batting_averages_with_a_newcomer():
     """Efron and Morris (1975). Far out, log Γ(κ) has no digits left."""
     hits = np.array([18, 17, 16, 15, 14, 14, 13, 12, 11, 11, 10, 10, 10, 10, 10, 9, 8, 7, 0])
@@ -37,6 +39,7 @@ def test_batting_averages_with_a_newcomer():
     assert means == pytest.approx([0.2663, 4.252, 0.2475], rel=1e-3)  # by quadrature
 
 
+@pytest.mark.slow
 def test_the_vague_prior_of_a_variance():
     tries, deaths = np.array([50, 140, 120, 800, 210, 200]), np.array([1, 17, 9, 45, 7, 14])
     with pm.Model() as model:
@@ -59,6 +62,7 @@ def grouped(count, rows):
     return group, x, rng.normal(effects[group, 0] + effects[group, 1] * x, 0.7)
 
 
+@pytest.mark.slow
 def test_85_correlated_intercepts_and_slopes():
     group, x, y = grouped(85, 919)
     with pm.Model() as model:
@@ -71,6 +75,7 @@ def test_85_correlated_intercepts_and_slopes():
         assert 1e-4 < exact.marginal(name).cdf(truth) < 1 - 1e-4
 
 
+@pytest.mark.slow
 def test_centred_varying_slopes_get_the_same_answer_every_time():
     group, x, y = grouped(85, 919)
     with pm.Model() as model:
@@ -85,6 +90,7 @@ def test_centred_varying_slopes_get_the_same_answer_every_time():
 
 
 @pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.slow
 def test_a_dose_response_curve_with_heavy_tails_gets_its_verdict(seed):
     """The logit of `low` has a long thin tail, which the first proposal all but misses."""
     rng, dose = np.random.default_rng(0), np.arange(2, 99, 4.0)
@@ -115,6 +121,7 @@ def test_a_dose_response_curve_with_heavy_tails_gets_its_verdict(seed):
     assert budget.evaluations - before < 300_000
 
 
+@pytest.mark.slow
 def test_failures_on_a_proposals_own_ridge_put_no_floor_under_the_error():
     """The flow sends some points to a log sd of 40, where no Gaussian can be factorised."""
     model = as_model(textbook.correlated_slopes())

@@ -83,17 +83,20 @@ def sinusoids(count, highest=6):
     return model
 
 
+@pytest.mark.slow
 def test_the_strongest_of_ten_thousand_narrow_modes_is_found_from_any_seed():
     model = as_model(sinusoids(1, highest=60))
     for seed in range(2):
         assert derive(model, seed=seed).marginal("w[0]").mean() == pytest.approx(2.345, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_landscape_too_rugged_to_scan_is_refused():
     with pytest.raises(NoAnswerError, match="too rugged"):
         derive(sinusoids(2))
 
 
+@pytest.mark.slow
 def test_a_continuous_change_point_is_integrated_across_its_steps():
     length = 60
     counts = np.random.default_rng(2).poisson(np.where(np.arange(length) < 25, 3.0, 1.0))
@@ -116,6 +119,7 @@ def test_a_continuous_change_point_is_integrated_across_its_steps():
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_climbs_that_rounding_stalls_in_a_funnel_are_not_taken_for_many_modes(seed):
     """Crossed effects with vague means: as one scale shrinks, their precision loses its digits."""
     rng, (row, column) = np.random.default_rng(seed), np.indices((5, 8)).reshape(2, -1)

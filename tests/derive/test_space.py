@@ -14,6 +14,7 @@ from tests.derive.quick import derived
 
 
 @pytest.mark.parametrize(("centre", "kappa"), [(1, 200), (3, 2), (np.pi, 200)])
+@pytest.mark.slow
 def test_an_angle_is_integrated_over_one_turn(centre, kappa):
     rng = np.random.default_rng(0)
     y = rng.vonmises(centre, kappa, 30)
@@ -46,6 +47,7 @@ def test_a_densitys_own_bounds_are_kept(bounds):
 
 
 @pytest.mark.parametrize(("law", "size"), [(pm.Normal, 2), (pm.Normal, 30), (pm.Logistic, 2)])
+@pytest.mark.slow
 def test_a_moment_that_a_rare_tail_dominates_is_right_or_withheld(law, size):
     beyond = stats.norm.sf(5)
     with pm.Model() as model:

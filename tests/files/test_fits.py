@@ -34,6 +34,7 @@ def sampler():
     return ensemble(10_000, vectorize=True)
 
 
+@pytest.mark.slow
 def test_emcee_is_judged_rightly_without_its_burn_in(sampler):
     report = check(sampler, EXACT, names=NAMES, **SURELY)
     assert report.verdict is Verdict.AGREE
@@ -77,6 +78,7 @@ def test_emcees_file_of_a_run_that_was_stopped(tmp_path):
         assert np.array_equal(read_draws(source, warmup=1).values["x"], expected)
 
 
+@pytest.mark.slow
 def test_numpyro_is_judged_rightly():
     numpyro = pytest.importorskip("numpyro")
     import jax

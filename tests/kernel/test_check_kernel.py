@@ -27,6 +27,7 @@ def said(report):
     ],
     ids=["no correction", "no proposal term", "not reversible", "wrong conditional"],
 )
+@pytest.mark.slow
 def test_a_correct_kernel_agrees_and_its_classic_bug_does_not(make, bug):
     assert run(make(NORMAL), NORMAL).verdict == "agree"
     assert run(make(NORMAL, **bug), NORMAL).verdict == "disagree"

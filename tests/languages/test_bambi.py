@@ -34,12 +34,14 @@ def regression():
     return model, model.fit(2000, **SAMPLING)
 
 
+@pytest.mark.slow
 def test_a_regression_is_judged_by_its_raw_intercept_and_its_labels(regression):
     model, idata = regression
     report = assert_agrees_until_shifted(idata, model, "Intercept")
     assert "kind[oak]" in [row.title for row in report.parameters]
 
 
+@pytest.mark.slow
 def test_a_logistic_model():
     model = bmb.Model("hit ~ x", DATA, family="bernoulli")
     idata = model.fit(2000, **SAMPLING, include_response_params=True)
@@ -47,6 +49,7 @@ def test_a_logistic_model():
     assert_agrees(idata, model)
 
 
+@pytest.mark.slow
 def test_group_effects_are_judged_without_their_offsets():
     model = bmb.Model("grouped ~ x + (1|group)", DATA)
     idata = model.fit(3000, **SAMPLING, target_accept=0.95)
@@ -55,6 +58,7 @@ def test_group_effects_are_judged_without_their_offsets():
     assert check(idata, model.backend.model, alpha=ALPHA).verdict == "agree"
 
 
+@pytest.mark.slow
 def test_the_inner_model_takes_bambis_draws_and_its_own(regression):
     model, idata = regression
     exact, values = derive(model.backend.model), values_of(idata)
@@ -89,6 +93,7 @@ def aliased():
     ],
     ids=["slopes", "categorical", "distributional", "plain", "aliased"],
 )
+@pytest.mark.slow
 def test_the_variables_are_what_bambi_makes_of_the_inner_models(make):
     bambi = make()
     model = as_model(bambi)

@@ -71,10 +71,12 @@ def run(function, *args, **kwargs):
 
 
 @pytest.mark.parametrize("function", [regression, logistic, hierarchical])
+@pytest.mark.slow
 def test_numpyros_own_draws_agree_and_shifted_ones_do_not(function):
     assert_agrees_until_shifted(run(function, **DATA), from_numpyro(function, **DATA), "b")
 
 
+@pytest.mark.slow
 def test_an_enumerated_site_is_summed_out():
     y, infer = np.array([-0.3, 0.4, 2.2, 3.1, 3.9, 0.9]), {"enumerate": "parallel"}
     model = from_numpyro(mixture, y, infer)
@@ -111,6 +113,7 @@ def test_a_hidden_markov_model_that_carries_its_state_as_int32():
     assert model.logp(np.array([1.5])) == pytest.approx(np.log(forward.sum()), rel=1e-12)
 
 
+@pytest.mark.slow
 def test_another_discrete_site_is_a_variable():
     model = from_numpyro(mixture, np.array([0.1, 2.5]), {})
     assert_consistent(model)
@@ -130,6 +133,7 @@ def test_a_bound_that_moves_is_no_bound():
     assert from_numpyro(function).bounds.tolist() == [[2, 0], [5, np.inf]]
 
 
+@pytest.mark.slow
 def test_every_kind_of_support_maps_both_ways():
     def function():
         s = sample("s", dist.Gamma(3, 2))
@@ -163,6 +167,7 @@ def test_every_kind_of_support_maps_both_ways():
     assert stats.kstest(drawn["within"] / drawn["s"], stats.uniform(-1, 2).cdf).pvalue > ALPHA
 
 
+@pytest.mark.slow
 def test_the_evidence_and_the_terms_are_those_of_the_formulas():
     def function(heads):
         with handlers.scope(prefix="coin"):

@@ -70,6 +70,7 @@ def model(language, scale):
 @pytest.mark.parametrize(
     ("old", "new"), list(combinations([in_stan, in_numpyro, in_pymc, in_bambi], 2))
 )
+@pytest.mark.slow
 def test_a_port_agrees_and_its_slip_is_named(old, new):
     names = BAMBI_NAMES if new is in_bambi else None
     right = check_model(model(new, 2), model(old, 2), names=names)

@@ -67,10 +67,12 @@ def rounded(values, digits):
 
 
 @pytest.mark.parametrize("body", [REGRESSION, LOGISTIC, HIERARCHICAL], ids=range(3))
+@pytest.mark.slow
 def test_stans_own_draws_agree_and_shifted_ones_do_not(body):
     assert_agrees_until_shifted(sample(HEAD + body, DATA), from_stan(HEAD + body, DATA), "b")
 
 
+@pytest.mark.slow
 def test_a_random_quantity_is_left_out_with_a_note_and_the_others_are_judged():
     model, values = from_stan(HEAD + REGRESSION, DATA), values_of(sample(HEAD + REGRESSION, DATA))
     report = check(values | {"y_new": values["y_new"] + 9}, model, alpha=ALPHA)
@@ -147,6 +149,7 @@ def test_the_density_without_its_jacobian_is_that_of_the_declared_variables():
     ],
     ids=["simplex", "cholesky"],
 )
+@pytest.mark.slow
 def test_draws_of_constrained_types_as_cmdstan_rounds_them_agree(code):
     report = check(rounded(values_of(sample(code, draws=4000)), 6), from_stan(code), alpha=ALPHA)
     assert report.verdict == "agree", report

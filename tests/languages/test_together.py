@@ -71,6 +71,7 @@ def by_quadrature():
     ],
     ids=["pymc", "bambi", "stan", "numpyro"],
 )
+@pytest.mark.slow
 def test_eight_schools_has_one_posterior(make, names, request):
     exact, (means, log_evidence) = derive(make()), by_quadrature()
     for name, mean in zip(names, means, strict=True):
@@ -87,6 +88,7 @@ def command(bayestwin, tmp_path):  # noqa: F811
     return bayestwin
 
 
+@pytest.mark.slow
 def test_check_takes_a_stan_program_and_files_as_cmdstan_writes_them(command):
     model = stanli.Model(stan_file="m.stan", data="data.json")
     fit = model.sample(seed=1, chains=2, samples=5000, delta=0.95, refresh=0, parallel_chains=1)
@@ -103,6 +105,7 @@ def test_check_takes_a_stan_program_and_files_as_cmdstan_writes_them(command):
         assert "theta_new" in result.out
 
 
+@pytest.mark.slow
 def test_exact_and_compare_take_a_stan_program(command):
     result = command("exact", "m.stan", "--data", "data.json", "--json")
     means = [
@@ -114,6 +117,7 @@ def test_exact_and_compare_take_a_stan_program(command):
     assert result.status == 0, result.out + result.err
 
 
+@pytest.mark.slow
 def test_a_python_file_may_hold_a_model_of_any_language(command, tmp_path):
     (tmp_path / "own.py").write_text(
         "import numpyro, numpyro.distributions as dist\nfrom bayestwin import from_numpyro\n"

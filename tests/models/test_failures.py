@@ -154,6 +154,7 @@ def test_a_graph_that_pytensor_cannot_vectorise_is_done_point_by_point():
     assert as_model(model).logp(points) == pytest.approx(stats.norm(0, 2).logpdf(points).sum(1))
 
 
+@pytest.mark.slow
 def test_a_frozen_model_is_a_model():
     with pm.Model() as model:
         mu = pm.Normal("mu", pm.Data("centre", 0.0), 1)

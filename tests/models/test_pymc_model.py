@@ -95,6 +95,7 @@ def test_a_point_with_an_impossible_parameter_spoils_no_other():
     )
 
 
+@pytest.mark.slow
 def test_a_damaged_compile_cache_is_rebuilt(tmp_path):
     script = """
 import pymc as pm
@@ -115,6 +116,7 @@ print(round(float(density.logp_and_grad(density.start + 1)[0]), 4))
             index.write_bytes(b"")
 
 
+@pytest.mark.slow
 def test_a_compile_cache_that_cannot_be_made_is_named(tmp_path):
     (tmp_path / "file").touch()
     environment = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={tmp_path}/file/cache"}

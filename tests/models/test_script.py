@@ -51,6 +51,7 @@ def gap(model, other):
 @pytest.mark.parametrize(
     "case", [*cases()], ids=lambda c: f"{c.twin.name} {type(c.prior).__name__}"
 )
+@pytest.mark.slow
 def test_the_script_is_the_twin(case):
     text, twin = script(case.in_pymc().call).text, case.model()
     shown = model_in(text)

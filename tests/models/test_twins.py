@@ -70,6 +70,7 @@ def test_bad_input_is_refused():
 
 
 @pytest.mark.parametrize("name", CORE)
+@pytest.mark.slow
 def test_pymcs_tools_work_on_a_twin_with_no_preparation(name):
     case = TWINS[name].example()
     model, exact, quiet = case.model(), case.exact(), {"progressbar": False, "random_seed": 0}

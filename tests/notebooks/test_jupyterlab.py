@@ -76,6 +76,7 @@ def step(page):
     page.wait_for_function("image => image.naturalWidth > 0", arg=figure.element_handle())
 
 
+@pytest.mark.slow
 def test_the_figure_follows_its_sliders_when_reopened_and_outlives_its_kernel(address):
     expect.set_options(timeout=1000 * PATIENCE)
     with chromium() as browser:

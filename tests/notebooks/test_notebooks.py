@@ -36,6 +36,7 @@ def own_steps(notebook):
 
 
 @each_notebook
+@pytest.mark.slow
 def test_it_runs_in_two_minutes_and_so_do_its_solutions_and_sliders(path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
     notebook = nbformat.read(path, as_version=4)

@@ -28,6 +28,7 @@ def regression_on(names):
 
 
 @pytest.mark.parametrize("twin", TWINS)
+@pytest.mark.slow
 def test_every_twin_has_its_figures(twin):
     sheets = gallery.sheets(comparison_of(TWINS[twin].example()))
     # Panels of one title differ only in their quantity.

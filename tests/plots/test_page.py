@@ -102,6 +102,7 @@ def test_a_users_model_needs_no_case_no_predictive_and_no_model_check(section, t
 
 
 @pytest.mark.parametrize("width", [PHONE, TABLET, 1366])
+@pytest.mark.slow
 def test_in_a_browser_it_fits_needs_nothing_and_keeps_names_as_text(report, browser, width):
     page = browser.new_page(viewport={"width": width, "height": 800}, offline=True)
     requests, complaints = [], []

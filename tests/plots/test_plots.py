@@ -161,6 +161,7 @@ def test_misuse_is_explained(call, message):
         call()
 
 
+@pytest.mark.slow
 def test_the_users_matplotlib_is_left_as_it_was():
     script = """
 import matplotlib

@@ -51,6 +51,7 @@ def readers_own(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [*filter(programs, PAGES)], ids=lambda page: page.name)
+@pytest.mark.slow
 def test_a_pages_programs_run_one_after_another(page, readers_own):
     names = readers_own
 

@@ -7,12 +7,15 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 FOLDERS = {"core": "bayestwin"} | {
     n: f"bayestwin/{n}" for n in ("analytic", "models", "compare", "app")
 }
 
 
+@pytest.mark.slow
 def test_the_wheel_is_whole_and_runs_beside_a_users_models_py(tmp_path):
     source, site, work = (tmp_path / name for name in ("source", "site", "work"))
     for folder in FOLDERS:

@@ -19,6 +19,7 @@ from tests.samplers import target
 
 
 @pytest.mark.parametrize("name", ["nutpie", "pymc"])
+@pytest.mark.slow
 def test_a_density_that_is_nowhere_finite_is_an_error(name):
     hopeless = target.model()
     hopeless["data"].set_value(np.array([np.nan, 0.0]))
@@ -35,6 +36,7 @@ def test_divergences_at_a_wall_are_counted():
 
 
 @pytest.mark.parametrize("name", ["nutpie", "metropolis"])
+@pytest.mark.slow
 def test_ctrl_c_ends_a_long_run_with_no_partial_trace(name):
     fractions = []
 
@@ -56,6 +58,7 @@ def test_ctrl_c_ends_a_long_run_with_no_partial_trace(name):
         ("1e-9", "nutpie-laplace"),
     ],
 )
+@pytest.mark.slow
 def test_awkward_data_is_met_by_a_tuned_sampler_chosen_from_the_density(problem, name):
     arguments = awkward.problems()[problem]
     density = as_model(regression_twin.model(**arguments))

@@ -36,6 +36,7 @@ def worst_score(z, mean, cov, ess):
 
 
 @every_sampler
+@pytest.mark.slow
 def test_draws_follow_the_posterior_and_serve_arviz_and_pymc(name, capfd):
     trace, fractions = fit(name)
     assert capfd.readouterr() == ("", "")
@@ -65,6 +66,7 @@ def test_draws_follow_the_posterior_and_serve_arviz_and_pymc(name, capfd):
 
 
 @pytest.mark.parametrize("name", ["pymc", "metropolis", "slice", "demetropolisz", "smc"])
+@pytest.mark.slow
 def test_a_name_gives_the_very_draws_of_the_call_that_it_shows(name):
     options = "draws=1000, chains=2, cores=1, random_seed=5, progressbar=False"
     call = samplers.SAMPLERS[name].call.replace("(", f"({options}, ", 1)
@@ -79,6 +81,7 @@ def test_nutpie_by_name_is_the_call_that_it_shows():
     np.testing.assert_array_equal(by_hand.posterior["x"], fit("nutpie")[0].posterior["x"])
 
 
+@pytest.mark.slow
 def test_a_refit_gives_the_draws_of_a_new_compilation_on_any_number_of_cores():
     nuts, other = samplers.find("nutpie"), (-2.0, 1.5)
     refit = nuts.prepare(target.model(), refits=True).with_data(target.model(other))
@@ -88,6 +91,7 @@ def test_a_refit_gives_the_draws_of_a_new_compilation_on_any_number_of_cores():
     assert worst_score(z, *target.posterior(other), 200) < 5
 
 
+@pytest.mark.slow
 def test_a_jax_sampler_leaves_the_process_as_it_was(pytestconfig):
     target.prepared("numpyro")
     script = """

@@ -28,6 +28,7 @@ def dask(role, *words):
     return running.started("-m", module, *words, *common, stderr=subprocess.DEVNULL)
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_fits_and_is_left_clean(capfd, tmp_path, monkeypatch):
     card = tmp_path / "scheduler.json"
     with ExitStack() as stack:
@@ -117,6 +118,7 @@ def sample(model, draws, chains, seed):
 """
 
 
+@pytest.mark.slow
 def test_a_simulator_in_a_module_beside_the_script_runs_on_a_cluster(tmp_path):
     (tmp_path / "project").mkdir()
     (tmp_path / "project" / "beside.py").write_text(BESIDE)

@@ -16,6 +16,7 @@ def fit(sampler, replicate=0, settings=SETTINGS):
     return fitted(Fitter(settings), Job("coin", sampler, replicate))
 
 
+@pytest.mark.slow
 def test_nutpie_compiles_once_and_a_refit_is_the_same_as_a_first_fit(monkeypatch):
     compilations, compile_for = [], Prepared.of
     monkeypatch.setattr(

@@ -19,6 +19,7 @@ def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_sweep_goes_on_past_each_way_to_fail(capfd, monkeypatch):
     seconds = itertools.count()
 
@@ -45,6 +46,7 @@ def test_the_sweep_goes_on_past_each_way_to_fail(capfd, monkeypatch):
     assert psutil.Process().children() == before
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_leaves_no_process_and_resumes_on_more_workers(capfd):
     words = "--model", "coin", "--sampler", own("stalls_once"), "--output", "results"
     with started_sweep(*words, "--replicates", "5", "--workers", "1") as first:
@@ -66,6 +68,7 @@ def test_a_killed_sweep_leaves_no_process_and_resumes_on_more_workers(capfd):
     assert all(running.same_as_alone(fit, data["seed"]) for fit in fits)
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_a_hung_fit_and_records_nothing_of_it():
     words = "--model", "coin", "--sampler", own("hangs"), "--workers", "1", "--output", "results"
     with started_sweep(*words) as process:

@@ -51,6 +51,7 @@ def test_a_target_that_is_not_from_pymc_works_under_jax(jax):
     assert np.exp(target.sample(4000, seed=1)).mean() == pytest.approx(3, abs=0.15)
 
 
+@pytest.mark.slow
 def test_pymc_on_jax_still_turns_double_precision_on_after_a_target_was_traced(jax):
     script = """
 import jax
@@ -67,6 +68,7 @@ print(jax.config.jax_enable_x64, pymc.sampling.jax.get_jaxified_logp(model)([0.5
     assert printed.split() == ["False", "True", "float64"]
 
 
+@pytest.mark.slow
 def test_blackjax(jax):
     pytest.importorskip("blackjax")
     run(EXAMPLES["test_blackjax"])
@@ -76,6 +78,7 @@ def test_emcee():
     run(EXAMPLES["test_emcee"])
 
 
+@pytest.mark.slow
 def test_hmc_by_hand_passes_and_fails_without_the_momenta():
     code = EXAMPLES["test_hmc"]
     run(code)

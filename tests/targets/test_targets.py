@@ -29,6 +29,7 @@ def test_listing_them_imports_neither_pymc_nor_scipy():
 
 
 @every_target
+@pytest.mark.slow
 def test_the_draws_and_the_density_belong_together(target):
     """Under the density, with s its gradient, E[s] = 0 and E[s (x − c)] = −1. A Jacobian shows."""
     density = PyMCModel(target.model, mode=PYTHON)  # the same graph, without compiling

@@ -142,6 +142,7 @@ def series_of(document):
     "body",
     [fitted_values, true_values, measured_in_the_prior, censored, a_term_for_each_row, labelled],
 )
+@pytest.mark.slow
 def test_the_file_follows_no_row_of_the_data(body, tmp_path):
     def model(sd):
         with pm.Model() as built:

@@ -39,6 +39,7 @@ def project(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_both_pass_and_then_each_fails_on_its_bug(project):
     recorded = run_pytest(project, "--posterior-record")
     assert recorded.returncode == 0, recorded.stdout
@@ -58,6 +59,7 @@ def test_both_pass_and_then_each_fails_on_its_bug(project):
     assert "assertions.py" not in failed
 
 
+@pytest.mark.slow
 def test_snapshots_are_written_only_when_asked_also_under_xdist(tmp_path):
     def stored():
         return {path: path.read_bytes() for path in tmp_path.rglob("*.json")}
@@ -108,6 +110,7 @@ def test_too_wide(posterior_snapshot):
 """
 
 
+@pytest.mark.slow
 def test_a_retest_is_shown_and_a_hopeless_recording_is_refused_early(tmp_path):
     (tmp_path / "test_more.py").write_text(MORE)
     result = run_pytest(tmp_path, "--posterior-record", "-Werror::UserWarning")

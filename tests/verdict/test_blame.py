@@ -39,6 +39,7 @@ def fitted():
 
 
 @pytest.mark.parametrize(("rows", "how"), [(30, "30 of 30 values"), (7, "shaped (7,), not (30,)")])
+@pytest.mark.slow
 def test_data_that_were_set_after_sampling_are_named(fitted, rows, how, tmp_path):
     model, idata, x = fitted
     idata.to_netcdf(tmp_path / "fit.nc", engine="h5netcdf")
@@ -70,6 +71,7 @@ def test_an_index_that_counts_from_one_is_the_same_data():
     assert "group" in data.difference(Draws({}, data={"group": np.array([1, 2, 3])}), model, None)
 
 
+@pytest.mark.slow
 def test_predictions_that_overwrote_the_draws_data_mislead_neither_way(fitted):
     model, idata, x = fitted
     idata = idata.copy(deep=True)

@@ -63,6 +63,7 @@ def test_that_bound_is_broken_by_a_checker_that_raises_three_times_too_many(monk
 
 
 @pytest.mark.parametrize("rho", calibration.CHAINS.values(), ids=calibration.CHAINS)
+@pytest.mark.slow
 def test_false_alarms_stay_within_alpha_on_two_dependent_parameters(rho):
     source = calibration.simulated(chains.small_normal(), rho)
     assert share(source, 50, "disagree", alpha=0.02) <= at_most(0.02, 50)
@@ -85,6 +86,7 @@ def slow_walks_in_a_heavy_tail(runs):
     return np.mean([check({"x": x}, {"x": law}, alpha=0.01).verdict == "disagree" for x in walks])
 
 
+@pytest.mark.slow
 def test_a_walk_that_misses_a_heavy_tail_is_slow_not_wrong(monkeypatch):
     assert slow_walks_in_a_heavy_tail(400) <= at_most(0.01, 400)
     monkeypatch.setattr(mixing, "_pace_in_tails", lambda scores: 1.0)
@@ -101,6 +103,7 @@ def test_a_walk_that_misses_a_heavy_tail_is_slow_not_wrong(monkeypatch):
     ],
     ids=["count", "one flip", "mass beyond the last float", "two rows"],
 )
+@pytest.mark.slow
 def test_awkward_laws_agree_with_their_own_draws(exact):
     def source(generator):
         return exact.sample((4, 1000), generator), exact
@@ -108,6 +111,7 @@ def test_awkward_laws_agree_with_their_own_draws(exact):
     assert share(source, 30, "agree") >= at_least(0.999, 30)
 
 
+@pytest.mark.slow
 def test_fifty_coefficients_agree():
     source = calibration.simulated(chains.correlated_regression(50), 0.3)
     assert share(source, 5, "agree") >= at_least(0.999, 5)
@@ -120,21 +124,25 @@ OF_NUTPIE = [title for title in FAULTS if title.startswith("nutpie")]
 
 
 @pytest.mark.parametrize("title", [title for title in FAULTS if title not in OF_NUTPIE])
+@pytest.mark.slow
 def test_small_errors_are_caught(title):
     assert share(FAULTS[title], POWER_RUNS, "disagree") >= at_least(POWER, POWER_RUNS)
 
 
+@pytest.mark.slow
 def test_small_errors_of_a_real_sampler_are_caught():
     caught = np.mean([share(FAULTS[title], 27, "disagree") for title in OF_NUTPIE])
     assert caught >= at_least(POWER, 27 * len(OF_NUTPIE))
 
 
+@pytest.mark.slow
 def test_that_bound_is_broken_by_a_checker_that_wastes_two_draws_in_three(monkeypatch):
     real = mixing.Mixing.ess
     monkeypatch.setattr(mixing.Mixing, "ess", lambda *given, **more: real(*given, **more) / 3)
     assert share(FAULTS["shift of 0.1 sd"], 150, "disagree") < at_least(POWER, POWER_RUNS)
 
 
+@pytest.mark.slow
 def test_the_stated_resolution_is_caught_and_half_of_it_mostly_is_not():
     exact, runs = chains.small_normal(100), 150
     trial = partial(calibration.at_resolution, exact, 0.0)
@@ -144,6 +152,7 @@ def test_the_stated_resolution_is_caught_and_half_of_it_mostly_is_not():
     assert share(half, runs, "disagree") <= at_most(0.15, runs)
 
 
+@pytest.mark.slow
 def test_snapshots_keep_alpha_and_catch_a_shift():
     runs = 40
     found = runner.shares(partial(calibration.snapshot_pair, 0.0), runs, 0, "snapshots")

@@ -44,6 +44,7 @@ def schools():
     return exact, runs, [check(run, exact) for run in runs]
 
 
+@pytest.mark.slow
 def test_centred_schools_get_tau_and_the_cure(schools):
     _, _, reports = schools
     right = [each for each in reports if named(each) == ("funnel", ("tau", "theta"))]

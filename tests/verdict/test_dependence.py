@@ -37,6 +37,7 @@ def ring():
 
 
 @pytest.mark.parametrize("only", [None, ["x", "y"]])
+@pytest.mark.slow
 def test_a_shuffled_ring_disagrees(ring, rng, only):
     draws = chains.on_a_ring(rng) | {"other": rng.normal(size=chains.SIZE)}
     assert surely(draws, ring, only=only).verdict == "agree"
@@ -152,6 +153,7 @@ def draws(rng):
     return found | {"z": z, "ahead": found["theta"][..., 0] > found["theta"][..., 1]}
 
 
+@pytest.mark.slow
 def test_a_deterministic_that_is_no_function_of_the_draws_disagrees(schools, draws, rng):
     assert surely(draws, schools).verdict == "agree"
     # Whole rows change places, so that theta keeps even its own joint law.

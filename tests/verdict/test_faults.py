@@ -19,5 +19,6 @@ def test_draws_show_it(fault):
 @pytest.mark.parametrize(
     "fault", [fault for fault in faults.FAULTS if fault.by], ids=lambda fault: fault.title
 )
+@pytest.mark.slow
 def test_it_shows_without_draws(fault):
     assert fault.without_draws(np.random.default_rng(0))

@@ -63,6 +63,7 @@ def test_lost_dependence_disagrees(prepared, draws, name):
     assert "dependence" in {finding.aspect for finding in surely(draws, prepared).findings}
 
 
+@pytest.mark.slow
 def test_an_assertion_derives_once_for_all_its_runs(model, prepared, monkeypatch):
     calls = []
     monkeypatch.setattr(solve, "posterior", lambda *_, **__: calls.append(1) or prepared.law)

@@ -44,6 +44,7 @@ def in_numpyro(y):
 
 
 @pytest.mark.parametrize("make", [in_pymc, in_numpyro, lambda y: from_stan(STAN, {"y": y})])
+@pytest.mark.slow
 def test_the_same_model_and_data_are_derived_once(make, derivations):
     model = make(1.0)
     assert [verdict(1, model), verdict(1, model), verdict(1, make(1.0))] == ["agree"] * 3

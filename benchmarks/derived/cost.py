@@ -7,17 +7,17 @@ libraries imported and their compile caches warm. Times are on the clock.
 import argparse
 import logging
 import os
-from functools import partial
+import time
 
 import arviz as az
 import numpy as np
 import pymc as pm
 
 from bayestwin import check, derive
-from bayestwin.errors import NoAnswerError
+from bayestwin.analytic.derived import solve
 from bayestwin.models.backends import as_model
 from benchmarks.derived import hard, late, textbook
-from benchmarks.derived.witness import apart, warm
+from benchmarks.derived.witness import apart, timed, warm
 from benchmarks.runner import print_header, print_row, seconds
 
 MODELS = {
@@ -30,20 +30,22 @@ SHARED = {"logistic_ten": 0.0005, "crossed_logistic": 0.015, "spatial": 0.03}  #
 
 
 def checking(name: str) -> list[float]:
+    """The seconds of sampling, of two checks, of the first less its derivation, of a summary."""
     logging.getLogger("pymc").setLevel(logging.CRITICAL)
-    model, runs = MODELS[name](), []
-    sample = partial(pm.sample, model=model, chains=4, random_seed=1, progressbar=False)
-    times = [seconds(lambda: runs.append(sample()))]
-    times += [seconds(lambda: str(check(runs[0], model))) for _ in range(2)]
-    try:
-        exact = derive(model)
-    except NoAnswerError:
-        return [*times, np.nan, np.nan]
-    return [
-        *times,
-        seconds(lambda: str(check(runs[0], exact))),
-        seconds(lambda: az.summary(runs[0])),
-    ]
+    model, derivations, real = MODELS[name](), [], solve.posterior
+
+    def recorded(*given, **options):
+        began = time.perf_counter()
+        try:
+            return real(*given, **options)
+        finally:
+            derivations.append(time.perf_counter() - began)
+
+    solve.posterior = recorded
+    run, sample, _ = timed(lambda: pm.sample(model=model, chains=4, random_seed=1, quiet=True))
+    first, second = (seconds(lambda: str(check(run, model))) for _ in range(2))
+    [derivation] = derivations  # the second check made none
+    return [sample, first, second, first - derivation, seconds(lambda: az.summary(run))]
 
 
 def deriving(name: str, cores: int) -> tuple[float, float]:
@@ -56,7 +58,7 @@ def deriving(name: str, cores: int) -> tuple[float, float]:
 def checks(names: list[str]) -> None:
     print_header(
         *("Model", "`pm.sample`, s", "`check` ÷ that", "A second one ÷ the first"),
-        *("`az.summary`, s", "Against a finished reference ÷ that"),
+        *("`az.summary`, s", "`check` less its `derive` ÷ that"),
     )
     ratios = []
     for name in names or MODELS:
@@ -65,7 +67,7 @@ def checks(names: list[str]) -> None:
         ratios.append([first / sample, second / first, judging / summary])
         figures = sample, *ratios[-1][:2], summary, ratios[-1][2]
         print_row([name.replace("_", " "), *(f"{each:.2f}" for each in figures)])
-    median, most = np.nanmedian(ratios, axis=0).round(2), np.nanmax(ratios, axis=0).round(2)
+    median, most = np.median(ratios, axis=0).round(2), np.max(ratios, axis=0).round(2)
     print(f"\nThe three ratios have the medians {median} and the maxima {most}.")
 
 

@@ -191,6 +191,7 @@ def test_the_bulk_is_found_whatever_the_units():
     assert check_model(built(body, 0.1), built(body, 0.0)).terms == ("band",)
 
 
+@pytest.mark.slow
 def test_names_map_the_references_variables_to_functions_of_the_models():
     precision = line(sigma=lambda: pm.InverseGamma("variance", 2, 3) ** 0.5)
     rewritten = line(sigma=lambda: pm.Gamma("tau", 2, 3) ** -0.5)

@@ -70,6 +70,7 @@ def test_deterministics_and_labels_have_marginals(radon, name, mean):
     assert abs(found.mean() - radon_expectation(mean)) <= (found.error + 1e-7) * found.std()
 
 
+@pytest.mark.slow
 def test_a_sampled_marginal_has_the_right_tails(radon):
     for at in (1.5, 5, 12):
         truth = radon_expectation(
@@ -79,6 +80,7 @@ def test_a_sampled_marginal_has_the_right_tails(radon):
         assert special.ndtri(found) == pytest.approx(special.ndtri(truth), abs=0.15)
 
 
+@pytest.mark.slow
 def test_what_is_left_out_is_said_and_still_drawn(radon):
     exact = radon[1]
     assert set(exact.left_out) == {"floored", "constant", "rows"}
@@ -90,6 +92,7 @@ def test_what_is_left_out_is_said_and_still_drawn(radon):
         exact.marginal("a[Hennepin]")
 
 
+@pytest.mark.slow
 def test_draws_suit_arviz_and_pymc(radon):
     model, exact = radon
     tree = exact.to_datatree((2, 50), seed=1)
@@ -100,6 +103,7 @@ def test_draws_suit_arviz_and_pymc(radon):
     assert predicted["posterior_predictive"]["y"].shape == (2, 50, 12)
 
 
+@pytest.mark.slow
 def test_new_data_in_the_model_do_not_change_an_answer(radon):
     model, exact = radon
     before = exact.sample(20, seed=1)

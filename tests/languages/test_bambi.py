@@ -70,6 +70,7 @@ def test_the_inner_model_takes_bambis_draws_and_its_own(regression):
     assert check(values | {"Intercept": values["Intercept"] + 0.1}, exact).verdict == "disagree"
 
 
+@pytest.mark.slow
 def test_an_inner_model_that_has_lost_its_bambi_model_is_refused(regression):
     model, idata = regression
     with pytest.raises(InputError, match="give the Bambi model itself"):

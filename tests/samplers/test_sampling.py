@@ -75,6 +75,7 @@ def test_a_name_gives_the_very_draws_of_the_call_that_it_shows(name):
     np.testing.assert_array_equal(by_hand.posterior["x"], fit(name)[0].posterior["x"])
 
 
+@pytest.mark.slow
 def test_nutpie_by_name_is_the_call_that_it_shows():
     call = samplers.SAMPLERS["nutpie"].call[:-1] + ", progress_bar=False, **RUN)"
     by_hand = eval(call, {"nutpie": nutpie, "model": target.model(), "RUN": RUN})

@@ -46,6 +46,7 @@ def test_the_draws_and_the_density_belong_together(target):
     assert target.start(seed=1, chains=3).shape == (3, target.dim)
 
 
+@pytest.mark.slow
 def test_each_strains_what_it_says():
     xs = {target.name: target.sample(20_000, seed=1) for target in targets.ALL if target.dim < 100}
     sds = xs["scales"].std(axis=0)

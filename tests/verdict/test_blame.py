@@ -53,6 +53,7 @@ def test_data_that_were_set_after_sampling_are_named(fitted, rows, how, tmp_path
         pm.set_data({"x": x}, model=model)
 
 
+@pytest.mark.slow
 def test_the_draws_own_data_pass_and_other_observations_do_not(fitted):
     model, idata, _ = fitted
     exact = derive(model)

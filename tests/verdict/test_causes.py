@@ -57,6 +57,7 @@ def test_centred_schools_get_tau_and_the_cure(schools):
         assert json.loads(json.dumps(report.to_dict()))["cause"]["subject"] == ["tau", "theta"]
 
 
+@pytest.mark.slow
 def test_the_unreached_mass_is_the_true_one(schools):
     exact, runs, reports = schools
     run, report = next(pair for pair in zip(runs, reports, strict=True) if pair[1].findings)
@@ -66,6 +67,7 @@ def test_the_unreached_mass_is_the_true_one(schools):
     assert expected in map(str, report.findings)
 
 
+@pytest.mark.slow
 def test_draws_that_are_cut_off_but_mix_well_are_no_funnel(schools):
     exact = schools[0]
     draws = exact.sample(6000, 0)
@@ -75,6 +77,7 @@ def test_draws_that_are_cut_off_but_mix_well_are_no_funnel(schools):
     assert named(report) != ("funnel", ("tau", "theta"))
 
 
+@pytest.mark.slow
 def test_divergences_show_a_funnel_without_a_reference(schools):
     exact, runs, _ = schools
     reports = [check(run, NoReference(exact.model, "")) for run in runs]
@@ -85,6 +88,7 @@ def test_divergences_show_a_funnel_without_a_reference(schools):
     assert found[0].plot(figure=Figure()).axes[0].get_title() == "the funnel"
 
 
+@pytest.mark.slow
 def test_the_plot_has_the_funnel_with_its_divergences_and_one_panel_for_a_vector(schools):
     report = next(each for each in schools[2] if each.cause and each.divergences)
     neck, *others = report.plot(figure=Figure()).axes

@@ -166,6 +166,7 @@ def test_a_deterministic_that_is_no_function_of_the_draws_disagrees(schools, dra
     assert surely(bad, schools, only="theta").verdict == "agree"
 
 
+@pytest.mark.slow
 def test_one_wrong_draw_of_a_deterministic_is_enough(schools, draws):
     draws["theta"][2, 500, 1] += 1
     [finding] = surely(draws, schools).findings
@@ -177,6 +178,7 @@ def test_one_wrong_draw_of_a_deterministic_is_enough(schools, draws):
     [lambda x: x.astype(np.float32), chains.to_digits, partial(np.round, decimals=2)],
     ids=["float32", "six digits", "two decimals"],
 )
+@pytest.mark.slow
 def test_rounding_is_no_mismatch_and_hides_none(schools, draws, rng, store):
     stored = {name: store(each.astype(float)) for name, each in draws.items()}
     assert not surely(stored, schools).findings

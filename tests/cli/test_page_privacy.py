@@ -22,9 +22,9 @@ def test_the_page_its_figures_and_its_code_print_no_cell(bayestwin, words):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.uniform(100, 900, (15, 3)).round(4), columns=["y", "x", "z"])
     table.assign(g=list("abc") * 5).to_csv("data.csv", index=False)
-    result = bayestwin(
-        "compare", *words, "--data", "data.csv", "--report", "page.html", "--alpha", 1e-6
-    )
+    # On such unscaled data, plain nutpie now and then has a chain that never warms up.
+    options = "--sampler", "nutpie-laplace", "--report", "page.html", "--alpha", 1e-6
+    result = bayestwin("compare", *words, "--data", "data.csv", *options)
     assert result.status == 0, result.err
 
     page = Path("page.html").read_text(encoding="utf-8")

@@ -252,3 +252,13 @@ def test_a_bounded_variable_is_non_centred_on_its_unbounded_scale(rng):
     found = funnel.find(table, model.coordinates, [("kappa", False)], model.layout, model)
     cure = found.cause("", model.layout).cure
     assert cure.startswith("Write the log or logit of theta non-centred")
+
+
+def test_effects_that_sum_to_zero_are_non_centred_as_they_are(rng):
+    with pm.Model() as model:
+        pm.ZeroSumNormal("theta", pm.LogNormal("tau"), shape=5)
+    taus, z = rng.lognormal(size=(8000, 1)), rng.normal(size=(8000, 5))
+    table = np.hstack([taus, taus * (z - z.mean(axis=1, keepdims=True))])[:, :-1]
+    model, names = as_model(model), ("tau", *(f"theta[{at}]" for at in range(4)))
+    found = funnel.find(table, names, [("tau", True)], model.layout, model)
+    assert found.cause("", model.layout).cure.startswith("Write theta non-centred")

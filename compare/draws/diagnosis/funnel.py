@@ -46,7 +46,7 @@ class Funnel:
     """`variable` narrows towards an end of the scalar `name`.
 
     `centred` says whether its prior depends on that scalar, if the model can tell, and `bounded`
-    whether it is sampled on another scale.
+    whether it is positive, and sampled on another scale.
     """
 
     name: str
@@ -130,7 +130,8 @@ def find(
             if ratio > NARROWING:
                 centred = _is_in_prior(model, name, variable)
                 rank = bool(centred), len(others[variable]) > 1, ratio
-                found[Funnel(name, below, variable, centred, _is_bounded(model, variable))] = rank
+                bounded = _is_bounded(model, variable, table[:, others[variable]])
+                found[Funnel(name, below, variable, centred, bounded)] = rank
     return max(found, key=found.__getitem__, default=None)
 
 
@@ -150,8 +151,9 @@ def _narrowing(table: Floats, variables: Mapping[str, Indices]) -> dict[str, flo
     return {v: float(np.median(ratios[np.isin(columns, at)])) for v, at in variables.items()}
 
 
-def _is_bounded(model: Model | None, variable: str) -> bool:
-    if model is None or variable not in model.slices:
+def _is_bounded(model: Model | None, variable: str, draws: Floats) -> bool:
+    """Effects that sum to zero are transformed too, and have no logarithm."""
+    if model is None or variable not in model.slices or draws.min() < 0:
         return False
     return bool(model.transformed[model.slices[variable]].any())
 

@@ -227,7 +227,7 @@ def refined(
 
 
 def _met(spline: Any, score: Floats, low: Floats, high: Floats) -> Floats:
-    """As `invert`. On a piece that is nearly straight, Newton's method takes a tenth as long."""
+    """As `invert`. On a piece that is nearly straight, Newton's method is quicker."""
     position = (low + high) / 2
     for _ in range(NEWTON_STEPS):
         step = (spline(position) - score) / spline(position, 1)
@@ -253,7 +253,7 @@ def _rising_rates(knots: Floats, scores: Floats) -> Floats:
     """A cubic spline's derivatives, held to where it cannot turn back (Hyman's filter)."""
     scores = np.maximum.accumulate(scores)
     secants = np.pad(np.diff(scores) / np.diff(knots), 1, mode="edge")
-    # CubicSpline gives the same, and takes ten times as long to set up.
+    # CubicSpline gives the same, and is slow to set up.
     spline = interpolate.splrep(knots, scores, k=min(3, len(knots) - 1), s=0)
     rates = interpolate.splev(knots, spline, der=1)
     return np.asarray(np.clip(rates, 0, 3 * np.minimum(secants[:-1], secants[1:])))

@@ -79,21 +79,24 @@ def test_much_data_leave_enough_evaluations_for_a_search(monkeypatch):
     assert derive(model).marginal("x[0]").mean() == pytest.approx(special.psi(3), abs=0.003)
 
 
-@pytest.mark.parametrize("most_proposals", [0.25, 1.0])
+@pytest.mark.parametrize(
+    ("is_poor", "most_proposals", "cost"), [(False, 1.0, 1.2), (True, 0.25, 1.05), (True, 1.0, 1.8)]
+)
 def test_draws_have_a_known_cost_however_poor_the_envelope_and_are_still_right(
-    monkeypatch, most_proposals
+    monkeypatch, is_poor, most_proposals, cost
 ):
     def about_the_mode(problem, *given):
         one = np.ones(1)
         student = StudentMixture(one, problem.modes.points, problem.modes.scales, dofs=3 * one)
         yield from Answer.sampled(problem, Blend(one, (student,)), "")
 
-    monkeypatch.setattr(sobol, "answers", about_the_mode)
+    if is_poor:
+        monkeypatch.setattr(sobol, "answers", about_the_mode)
     counts, settings = [], replace(COARSE, most_proposals=most_proposals)
     exact = solve.posterior(skewed(counts), settings=settings)
     counts.clear()
     u = exact.sample_flat(50_000, seed=1) @ MIXING
-    assert sum(counts) < (most_proposals + 0.8) * 50_000
+    assert sum(counts) < cost * 50_000
     error = np.sqrt(special.polygamma(1, 2)) * (exact.error + 5 / np.sqrt(len(u)))
     assert u.mean(axis=0) == pytest.approx(special.psi(2), abs=error)
     assert u.std(axis=0) == pytest.approx(np.sqrt(special.polygamma(1, 2)), abs=1.5 * error)

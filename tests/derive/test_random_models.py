@@ -6,7 +6,7 @@ import pytest
 from scipy import special, stats
 
 from bayestwin import Verdict, check, derive
-from bayestwin.analytic.derived import solve
+from bayestwin.analytic.derived import rule, solve
 from bayestwin.analytic.derived.settings import Settings
 from bayestwin.models.backends import as_model
 from benchmarks.derived import families, textbook
@@ -86,6 +86,7 @@ def test_centred_varying_slopes_get_the_same_answer_every_time():
     first, again, other = (derive(model, seed=seed) for seed in (0, 0, 1))
     laws = [each.marginal("tau[1]") for each in (first, again, other)]
     assert laws[0].moments == pytest.approx(laws[1].moments, rel=1e-12)
+    assert (first.error, first.method) == (pytest.approx(again.error, rel=1e-6), again.method)
     assert abs(laws[0].mean() - laws[2].mean()) <= (first.error + other.error) * laws[0].std()
 
 
@@ -126,3 +127,10 @@ def test_failures_on_a_proposals_own_ridge_put_no_floor_under_the_error():
     """The flow sends some points to a log sd of 40, where no Gaussian can be factorised."""
     model = as_model(textbook.correlated_slopes())
     assert solve.posterior(model, settings=Settings(error=0.008)).error < 0.01
+
+
+def test_a_failure_counts_only_if_it_is_both_likely_and_near_the_nodes():
+    nodes = stats.norm.ppf(np.linspace(0.001, 0.999, 999))[:, None]
+    failures, logq = np.array([[0.5], [40.0], [0.5]]), np.array([-0.1, -0.1, -50.0])
+    found = rule._about_the_bulk(failures, logq, nodes, -(nodes[:, 0] ** 2) / 2, np.ones(999))
+    assert found.tolist() == [True, False, False]

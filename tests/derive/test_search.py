@@ -86,7 +86,7 @@ def sinusoids(count, highest=6):
 @pytest.mark.slow
 def test_the_strongest_of_ten_thousand_narrow_modes_is_found_from_any_seed():
     model = as_model(sinusoids(1, highest=60))
-    for seed in range(2):
+    for seed in range(3):
         assert derive(model, seed=seed).marginal("w[0]").mean() == pytest.approx(2.345, abs=1e-3)
 
 

@@ -120,7 +120,8 @@ def _in_order[T](
             if received(0):
                 continue
             if (free := _take(taken)) is not None:
-                do(free)
+                with suppress(Exception):  # it is done again in its turn, and raises then
+                    do(free)
             elif not received(PATIENCE * longest):
                 do(index)
         yield done.pop(index)

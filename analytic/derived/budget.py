@@ -137,14 +137,17 @@ class Budget:
         home = os.getpid()
 
         def counted(index: int) -> tuple[T, int]:
-            if os.getpid() == home:
-                return work(pieces[index]), 0
-            self.watch, before = Watch(), self.evaluations
-            return work(pieces[index]), self.evaluations - before
+            if os.getpid() != home:
+                self.watch = Watch()
+            before = self.evaluations
+            try:
+                return work(pieces[index]), self.evaluations - before
+            finally:  # a piece may be done early or twice, and counts once, in its turn
+                self.evaluations = before
 
         with forks.results(counted, len(pieces), self.helpers) as results:
-            for result, elsewhere in results:
-                self.evaluations += elsewhere
+            for result, spent in results:
+                self.evaluations += spent
                 self.report()
                 yield result
 

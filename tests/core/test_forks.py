@@ -58,6 +58,18 @@ def test_an_error_is_raised_here_and_leaves_no_process(tmp_path):
             os.kill(other, 0)
 
 
+def test_an_error_waits_for_its_turn(monkeypatch):
+    """Or which error is raised, and what came before it, would depend on who is quicker."""
+    home, early = os.getpid(), iter([3])
+    monkeypatch.setattr(
+        forks, "_take", lambda _: next(early, None) if os.getpid() == home else None
+    )
+    found = []
+    with pytest.raises(IndexError), forks.results(lambda at: [6 / (3 - at)][at // 2], 4, 1) as each:
+        found.extend(each)
+    assert found == [2, 3]
+
+
 def test_work_within_a_piece_forks_no_further(monkeypatch):
     def inner(index):
         monkeypatch.setattr(os, "fork", None)

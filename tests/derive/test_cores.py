@@ -1,5 +1,6 @@
 """`derive` shares its work among the cores, and its answer does not depend on their number."""
 
+import multiprocessing
 import os
 import sys
 
@@ -11,7 +12,9 @@ from pytensor.compile.ops import wrap_py
 
 from bayestwin import derive, forks, from_density
 from bayestwin.analytic.derived import budget, problem
+from bayestwin.analytic.derived.settings import Settings
 from bayestwin.models.backends import as_model
+from bayestwin.progress import Watch
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
 
@@ -61,6 +64,29 @@ def test_one_core_and_three_give_the_same_numbers(density, dim, method, forked, 
     assert not forked
     assert on(3) == alone
     assert forked
+
+
+def test_a_piece_that_two_processes_do_is_counted_once(monkeypatch):
+    """As when both take it in one instant. Ours is done early, and the fork's comes later."""
+    home, begun = os.getpid(), multiprocessing.get_context("fork").Event()
+    own, forked = iter([2]), iter([2, 1])
+    monkeypatch.setattr(forks, "cores", lambda: 2)
+    monkeypatch.setattr(forks, "PATIENCE", 1e6)
+    monkeypatch.setattr(
+        forks, "_take", lambda _: next(own if os.getpid() == home else forked, None)
+    )
+    model = from_density(log_gammas, 2, vectorised=True)
+    model.may_fork = True
+    counter = budget.Budget(model, Settings(), Watch())
+
+    def work(size):
+        if os.getpid() == home and size == 100:
+            begun.set()
+        assert size == 1 or begun.wait(60)
+        return len(counter.logp(np.zeros((size, 2))))
+
+    seen = [(size, counter.evaluations) for size in counter.shared(work, [1, 10, 100])]
+    assert seen == [(1, 1), (10, 11), (100, 111)]
 
 
 def test_code_that_may_use_a_file_stays_in_one_process(forked, monkeypatch):

@@ -97,7 +97,7 @@ def _take(taken: mmap.mmap) -> int | None:
 def _in_order[T](
     work: Callable[[int], T], taken: mmap.mmap, lines: list[Connection]
 ) -> Iterator[T]:
-    done, longest = dict[int, T](), 0.0
+    done, failed, longest = dict[int, T](), dict[int, Exception](), 0.0
 
     def do(index: int) -> None:
         nonlocal longest
@@ -116,14 +116,18 @@ def _in_order[T](
 
     do(0)
     for index in range(len(taken)):
-        while index not in done:
+        while index not in done and index not in failed:
             if received(0):
                 continue
             if (free := _take(taken)) is not None:
-                with suppress(Exception):  # it is done again in its turn, and raises then
+                try:
                     do(free)
+                except Exception as error:  # it waits for its turn, as if there were no forks
+                    failed[free] = error
             elif not received(PATIENCE * longest):
                 do(index)
+        if index in failed:
+            raise failed[index]
         yield done.pop(index)
 
 

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
 from bayestwin.analytic.derived.modes import moved, state_numbers
-from bayestwin.arrays import Booleans, Floats, Indices
+from bayestwin.arrays import Booleans, Floats, Indices, log_sum
 
 STRETCH = 4.0
 KEY_BITS = 48  # of a key, for its places on the axes; the rest are for its patch
@@ -111,7 +110,7 @@ class Cells:
             (0.2, spread.log_weights),
             (0.05, 0.3 * spread.log_weights),
         )
-        logs = [np.log(share) + special.log_softmax(log_weights) for share, log_weights in laws]
+        logs = [np.log(share) + weights - log_sum(weights) for share, weights in laws]
         return Lattice(own.chart, spread.keys, np.logaddexp.reduce(logs))
 
     def draw(self, uniforms: Floats) -> tuple[Floats, Floats]:

@@ -110,8 +110,8 @@ def growth(arguments: argparse.Namespace) -> None:
         "hierarchical, 1,000 parameters": hierarchical(997),
     }.items():
         ours = simulating(model, arguments.seed)
-        ours(1)
-        each = ours(5)
+        ours(10)  # it compiles, and works out what each count of kept draws can show
+        each = ours(max(round(40 * arguments.scale), 1))  # the fits that are repeated cost most
         tracemalloc.start()
         ours(1)
         runner.print_row(

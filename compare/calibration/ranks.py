@@ -20,6 +20,7 @@ TIMES_APART = 2
 MOST_KEPT = 200  # more would sharpen a test by under 2%
 ROOT_2_PI = np.sqrt(2 * np.pi)
 ROUNDING = 1e-12
+BLOCK = 50_000  # draws that stay in the processor's cache
 KNOTS = np.linspace(-2, 2, 9)  # normal scores at which a posterior's shape is read
 
 
@@ -48,8 +49,11 @@ class Ranks:
 def effective_sizes(draws: Floats, discrete: Booleans) -> Floats:
     """For draws shaped `(quantity, chain, draw)`: the lesser of the bulk's and the tails' ESS."""
     count = draws[0].size
-    places = stats.rankdata(draws.reshape(len(draws), count), axis=1).reshape(draws.shape)
-    centred = (places - 0.5) / count - 0.5
+    if len(draws) > (most := max(BLOCK // count, 1)):
+        parts = (slice(first, first + most) for first in range(0, len(draws), most))
+        return np.concatenate([effective_sizes(draws[part], discrete[part]) for part in parts])
+    places = _midranks(draws.reshape(len(draws), count)).reshape(draws.shape)
+    centred = (places + 0.5) / count - 0.5
     # Antithetic chains, as from NUTS, look independent until their sign is taken away.
     sizes = np.minimum(_ess(centred), _ess(np.abs(centred)))
     # A chain that never moves is right only for a count that the data leave in no doubt.
@@ -106,6 +110,19 @@ def sharpness(kept: int) -> tuple[float, float]:
     # The mean of z, and of z² − 1, within each rank's step.
     first, second = -np.diff([density, edges * density]) * (kept + 1)
     return float(first @ probs @ (weights * x)), float(second @ probs @ (weights * x**2) / 2)
+
+
+def _midranks(rows: Floats) -> Floats:
+    """SciPy's `rankdata` less 1. That sorts stably, which tied ranks do not need, and is slow."""
+    order = np.argsort(rows, axis=1)
+    ordered = np.take_along_axis(rows, order, axis=1)
+    fresh = np.ones(rows.shape, bool)
+    fresh[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    firsts = np.flatnonzero(fresh)
+    ties = np.diff(firsts, append=fresh.size)
+    middles = np.repeat(firsts % rows.shape[1] + (ties - 1) / 2, ties)
+    np.put_along_axis(ordered, order, middles.reshape(rows.shape), axis=1)
+    return np.asarray(ordered)
 
 
 def _ess(series: Floats) -> Floats:

@@ -48,6 +48,16 @@ def test_the_ess_is_close_to_that_of_arviz(rho, apart):
     assert ranks._ess(draws) == pytest.approx(array_stats.ess(draws, method="mean"), rel=0.05)
 
 
+def test_ranks_are_those_of_scipy_and_sizes_do_not_depend_on_the_block(monkeypatch):
+    draws = np.random.default_rng(0).normal(size=(7, 2, 50)).round(1)
+    draws[1], draws[2, 0, :9] = 3.0, -np.inf
+    rows, discrete = draws.reshape(7, -1), np.arange(7) == 1
+    assert np.array_equal(ranks._midranks(rows) + 1, stats.rankdata(rows, axis=1))
+    whole = ranks.effective_sizes(draws, discrete)
+    monkeypatch.setattr(ranks, "BLOCK", 300)
+    assert ranks.effective_sizes(draws, discrete) == pytest.approx(whole)
+
+
 def test_a_chain_that_never_moves_has_no_ess_unless_it_is_a_sure_count():
     sizes = ranks.effective_sizes(np.ones((2, 1, 100)), np.array([False, True]))
     assert sizes.tolist() == [1, 100]

@@ -65,7 +65,8 @@ def draws(folder: Path, rng: np.random.Generator, scale: float) -> Iterator[Cont
         size, names = f"4 × {length:,} × {width:,}", [f"b.{i + 1}" for i in range(width)]
         paths = [folder / f"out_{chain}.csv" for chain in range(4)]
         for path, chain in zip(paths, values, strict=True):
-            top = f"# method = sample\n# num_samples = {length}\n{','.join(names)}\n# Adaptation"
+            settings = f"# method = sample\n# num_samples = {length}"
+            top = f"{settings}\n{','.join(names)}\n# Adaptation terminated"
             np.savetxt(path, chain, "%.6g", ",", header=top, footer="# Elapsed Time", comments="")
         yield (
             f"`read_draws`, CmdStan, {size}",

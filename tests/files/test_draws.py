@@ -11,6 +11,7 @@ from scipy import signal
 from bayestwin import limits
 from bayestwin.compare import read_draws
 from bayestwin.compare.io.readers.netcdf import write_draws
+from bayestwin.compare.io.tables import delimited
 from bayestwin.draws import Draws
 from bayestwin.errors import InputError
 from bayestwin.layout import Layout
@@ -298,3 +299,12 @@ def test_chains_that_are_joined_keep_their_log_densities_and_must_share_their_da
     assert both.logp.tolist() == [[-1, -2], [-4, -5]]
     with pytest.raises(InputError, match="different data, in 'y'"):
         read_draws(chain(0, y=1), chain(3, y=2))
+
+
+@pytest.mark.parametrize("shape", [(300, 3), (3, 300)])
+def test_threads_that_share_a_block_lose_no_row_however_long(tmp_path, monkeypatch, shape):
+    monkeypatch.setattr(delimited, "cores", lambda: 16)
+    monkeypatch.setattr(delimited, "_LEAST_PART", 64)
+    values, path = np.random.default_rng(0).normal(size=shape), tmp_path / "draws.csv"
+    pd.DataFrame(values, columns=[f"b[{i}]" for i in range(shape[1])]).to_csv(path, index=False)
+    assert np.array_equal(read_draws(path).values["b"], values[None])

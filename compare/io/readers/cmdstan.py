@@ -62,18 +62,18 @@ def _comments(text: Text) -> tuple[dict[str, str], int]:
     """The settings, and the line that ends the warm-up, or 0."""
     with text.open() as stream:
         stream.seek(-1, 2)
-        last = stream.read()
+        ends_a_line = stream.read() in b"\r\n\0"
     blocks = replace(text, comments=False).blocks()
     block, line = next(blocks), 1
     settings = dict(reversed(_SETTING.findall(block[: 2**14])))
     tail, end_of_warmup = "", 0
-    while block:
+    while block and not (end_of_warmup and ends_a_line):
         if not end_of_warmup and (at := block.find(_END_OF_WARMUP)) >= 0:
             end_of_warmup = line + block.count("\n", 0, at)
         line += 0 if end_of_warmup else block.count("\n")
         tail, block = block, next(blocks, "")
     # The last number may have lost digits, and would still look like a number.
-    if last not in b"\r\n\0" and not tail[:-1].rpartition("\n")[2].startswith("#"):
+    if not ends_a_line and not tail[:-1].rpartition("\n")[2].startswith("#"):
         raise InputError(f"{text.name} is cut short: it ends in the middle of a row.")
     return settings, end_of_warmup
 

@@ -62,9 +62,10 @@ def _regular(table: TableFile, text: str, numbers: Collection[int]) -> list[pa.C
     columns: list[pa.ChunkedArray] = cells.columns
     if numbers:
         floats = [chunk for position in numbers for chunk in columns[position].chunks]
-        sizes = np.abs(np.from_dlpack(pa.concat_arrays(floats)))
-        is_lost = sizes.min() == 0 and (re.search(r"e-\d{3}", text) or re.search(r"E-\d{3}", text))
-        if is_lost or not sizes.max() < 2**53:  # only the text tells if such a number was changed
+        values = np.from_dlpack(pa.concat_arrays(floats))
+        tiny = (e in text and re.search(rf"{e}-\d{{3}}", text) for e in "eE")
+        # Only the text tells if such a number was changed.
+        if (not values.all() and any(tiny)) or not -(2**53) < values.min() <= values.max() < 2**53:
             return None
     return None if any(map(arrow.characters, columns[_named(table) :])) else columns[:width]
 

@@ -12,8 +12,10 @@ from pyarrow import csv
 
 from bayestwin.compare.io.tables.cells import Row
 from bayestwin.errors import InputError, Remedy
+from bayestwin.forks import cores
 
 BLOCK = 2**22  # characters
+_LEAST_PART = 2**20  # bytes for one thread to parse
 _MOST_LINES_IN_A_CELL = 10_000
 
 
@@ -43,11 +45,7 @@ class Text:
                     text = text.removeprefix("\ufeff") + "\n" * (text[-1] != "\n")
                     if "`" in text:  # Markdown's fence, round a table that was pasted
                         text = re.sub(r"(?m)^```\w*$", "", text)
-                    yield (
-                        re.sub(r"\n#.*", "\n", "\n" + text)[1:]
-                        if self.comments and "#" in text
-                        else text
-                    )
+                    yield "".join(_around_comments(text)) if self.comments else text
         except LookupError:
             raise InputError(Remedy("encoding", self.encoding), " is no text encoding.") from None
         except UnicodeError:
@@ -81,10 +79,11 @@ def parse(text: str, separator: str, types: Sequence[pa.DataType]) -> pa.Table |
     # A buffer of Python's could be freed by one of Arrow's threads at exit, which aborts.
     content = pa.BufferOutputStream()
     size = content.write(text.encode())
+    part = max(size // cores(), _LEAST_PART) + 1
     try:
         return csv.read_csv(
             content.getvalue(),
-            csv.ReadOptions(use_threads=False, block_size=size + 1, column_names=list(named)),
+            csv.ReadOptions(use_threads=part < size, block_size=part, column_names=list(named)),
             csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             csv.ConvertOptions(check_utf8=False, column_types=named, null_values=[]),
         )
@@ -108,6 +107,15 @@ def split(text: str, separator: str, line: int = 1, name: str | None = None) -> 
         if end == "\n":
             yield Row(line, cells)
             line, cells = line + 1 + "".join(cells).count("\n"), []
+
+
+def _around_comments(text: str) -> Iterator[str]:
+    """The stretches between the lines that start with #. A pattern is slow to find so few."""
+    end = 0
+    while (mark := text.find("#", end)) >= 0:
+        start, end = end, text.index("\n", mark)
+        yield text[start : mark if text[mark - 1] == "\n" else end]
+    yield text[end:]
 
 
 def _to_closing_quote(lines: Iterator[str]) -> Iterator[str]:

@@ -40,7 +40,7 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> int | None:
     if guess is None and not may_be_header(rows):
         # Here 2 means the second column, not a cell that happens to hold a 2.
         wanted = [name for name in wanted if not 0 < place_of(name) <= width]
-    counts = [matches(row, wanted) for row in rows]
+    counts = matches(rows, wanted)
     best = max(counts)
     if not best and wanted and all(place_of(name) and not name.isdecimal() for name in wanted):
         return guess if guess is not None and _is_plainly_header(rows[guess:]) else None
@@ -91,10 +91,16 @@ def _may_be_pandas_header(rows: Sequence[Row]) -> bool:
     return False
 
 
-def matches(row: Row, wanted: Sequence[str]) -> int:
-    whole = fold(" ".join(row.cells))  # most rows are settled by this, and not cell by cell
-    names = {name for name in map(fold, wanted) if name in whole}
-    return len(names and names.intersection(map(fold, filter(str.strip, row.cells))))
+def matches(rows: Sequence[Row], wanted: Sequence[str]) -> list[int]:
+    """How many of the wanted names each row has."""
+    folded = set(map(fold, wanted))
+
+    def count(row: Row) -> int:
+        whole = fold(" ".join(row.cells))  # most rows are settled by this, and not cell by cell
+        names = {name for name in folded if name in whole}
+        return len(names and names.intersection(map(fold, filter(str.strip, row.cells))))
+
+    return list(map(count, rows))
 
 
 def has_number(row: Row) -> bool:
@@ -117,7 +123,7 @@ def _is_data(rows: Sequence[Row], index: int, guess: int | None, wanted: Sequenc
     names = set(map(fold, wanted))
     position = next(i for i, cell in enumerate(rows[index].cells) if fold(cell) in names)
     above, own, *below = (fold("".join(r.cells[position:][:1])) for r in rows[index - 1 :])
-    return matches(rows[index], wanted) == 1 and bool({above, own} & set(below) - {""})
+    return matches([rows[index]], wanted) == [1] and bool({above, own} & set(below) - {""})
 
 
 def _above_columns(rows: Sequence[Row]) -> int | None:
@@ -210,7 +216,7 @@ def _fit(rows: Sequence[Row], separator: str, wanted: Sequence[str]) -> tuple[fl
     top = max(rows[:2], key=lambda row: len(row.cells)) if index is None else rows[index]
     body = rows[0 if index is None else index + 1 :]
     fitting = [row for row in body if not any(row.cells[len(top.cells) :])]
-    named = 0 if index is None else matches(top, wanted)
+    named = 0 if index is None else matches([top], wanted)[0]
     if index is None and len(top.cells) == 1 and rows[0].cells[0].startswith(",0"):
         return (-1,)  # pandas' header over a series, not the number 0,0
     if separator == " ":

@@ -34,7 +34,7 @@ class Workbook:
         used = [title for title in titles if heads[title]]
         if not used:
             raise InputError(f"{self.name} is empty.")
-        counts = {title: max(matches(row, wanted) for row in heads[title]) for title in used}
+        counts = {title: max(matches(heads[title], wanted)) for title in used}
         holding = [title for title in used if counts[title] == max(counts.values())]
         if len(holding) > 1:
             raise InputError(

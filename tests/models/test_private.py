@@ -9,9 +9,11 @@ import nutpie
 import pytensor
 import pytensor.tensor as pt
 import pytest
+from pytensor.compile.ops import view_op
+from pytensor.tensor.blockwise import Blockwise
 
 from bayestwin.models.backends.pymc import private
-from bayestwin.models.backends.pymc.functions import PYTHON
+from bayestwin.models.backends.pymc.functions import PYTHON, batched
 
 RUN = {"draws": 50, "chains": 2, "seed": 1, "progress_bar": False}
 
@@ -45,6 +47,20 @@ def test_both_rewrites_make_a_gradient_stable(monkeypatch):
     assert far_out(private.stabilised) == 1
     with np.errstate(all="ignore"):
         assert np.isnan(far_out(lambda graph: graph))
+
+
+@pytest.mark.parametrize("gone", [False, True])
+def test_assignments_give_the_same_values_with_or_without_a_call_for_each_point(gone, monkeypatch):
+    x, rows = pt.tensor("x", shape=(3,)), np.random.default_rng(0).normal(size=(50, 3))
+    corner = pt.zeros((2, 2))[np.tril_indices(2)].set(x)
+    outputs = [corner, corner[0, 1].inc(x[2]), x[[0, 0]].inc(x[1:]), view_op(x[1:].set(x[0]))]
+    expected = zip(*map(pytensor.function([x], outputs, mode=PYTHON), rows), strict=True)
+    if gone:
+        monkeypatch.delattr("pytensor.tensor.rewriting.subtensor.local_blockwise_inc_subtensor")
+    calls, perform = [], Blockwise.perform
+    monkeypatch.setattr(Blockwise, "perform", lambda *given: calls.append(perform(*given)))
+    np.testing.assert_equal(batched(x, outputs)(rows), list(map(np.array, expected)))
+    assert bool(calls) == gone
 
 
 @pytest.mark.parametrize("gone", [False, True])

@@ -35,6 +35,7 @@ def batched(vector: Any, outputs: Sequence[Any]) -> OfRows:
         if not many:
             return pm.compile([vector], switched, mode=PYTHON, on_unused_input="ignore")
         results = vectorize_graph(graphs.for_numpy(switched), {vector: rows})
+        results = private.assigning_at_once(results)
         return pm.compile([rows], results, mode=_AS_IT_IS, on_unused_input="ignore")
 
     def at_once(points: Floats) -> list[Floats]:

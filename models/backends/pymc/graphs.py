@@ -7,6 +7,7 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor import config
 from pytensor.compile import SharedVariable
+from pytensor.compile.ops import ViewOp
 from pytensor.graph import clone_replace, node_rewriter, rewrite_graph
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.rewriting.basic import out2in
@@ -99,6 +100,9 @@ def for_numpy(graphs: Sequence[Any]) -> list[Any]:
         inputs = [new.get(each, each) for each in node.inputs]
         if isinstance(node.op, Elemwise) and (ufuncs := _IN_UFUNCS.get(type(node.op.scalar_op))):
             new[node.outputs[0]] = ufuncs(*inputs).astype(node.outputs[0].type.dtype)
+            continue
+        if isinstance(node.op, ViewOp):  # it marks a Deterministic, or guides a gradient
+            new[node.outputs[0]] = inputs[0]
             continue
         outputs = node.clone_with_new_inputs(inputs).outputs
         for old, output in zip(node.outputs, outputs, strict=True):

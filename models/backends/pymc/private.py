@@ -100,6 +100,18 @@ def stabilised(graph: Any) -> Any:
     return rewrite_pregrad(graph)
 
 
+def assigning_at_once(graphs: list[Any]) -> Any:
+    """Vectorised graphs whose `x[i].set(y)`, as in an ordering, makes no call for each point."""
+    from pytensor.graph import rewrite_graph
+    from pytensor.graph.rewriting.basic import out2in
+
+    try:
+        from pytensor.tensor.rewriting.subtensor import local_blockwise_inc_subtensor
+    except ImportError:
+        return graphs
+    return rewrite_graph(graphs, include=(), custom_rewrite=out2in(local_blockwise_inc_subtensor))
+
+
 def untruncated(rv: Any) -> Any:
     """The variable that a `pm.Truncated` cuts down."""
     return rv.owner.op.base_rv_op.make_node(*rv.owner.inputs[:-2]).default_output()

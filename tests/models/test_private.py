@@ -22,11 +22,16 @@ def logp_and_grad(z):
     return -np.sum((z - 3) ** 2) / 2, 3 - z
 
 
-def test_the_compiled_loop_gives_the_very_numbers_of_pytensors_own_call():
+@pytest.mark.parametrize("gone", [False, True])
+def test_the_compiled_loop_gives_the_very_numbers_of_pytensors_own_call(gone, monkeypatch):
     x, data = pt.dvector("x"), pytensor.shared(np.array([1.0, 2.0]))
     logp = -pt.sum((x - data) ** 4)
     function = pytensor.function([x], [logp, pt.grad(logp, x)], mode="NUMBA")
     rows = np.random.default_rng(0).normal(size=(private.MANY_ROWS, 2))
+    function(rows[0])
+    private._loop_by_pointer.cache_clear()
+    if gone:
+        monkeypatch.delattr("pytensor.link.numba.cache.CACHED_SRC_FUNCTIONS")
     quick = private.over_rows(function)
     public = private.over_rows(Mock(wraps=function, spec=["vm"], vm=None))
     for values in ([1.0, 2.0], [5.0, -1.0]):

@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from bayestwin.arrays import Floats, Shapes
+from bayestwin.arrays import Floats, Shapes, digest
 from bayestwin.errors import InputError
 
 type LogpAndGrad = Callable[[Floats], tuple[float, Floats]]
@@ -86,7 +86,20 @@ def _loop_by_pointer(signature: Any) -> Any:
     vector, matrix, rest = types.float64[::1], types.float64[:, ::1], signature.args[0].types[1:]
     arguments = types.FunctionType(signature), matrix, types.BaseTuple.from_types(rest)
     with warnings.catch_warnings(action="ignore"):  # that Numba calls such pointers experimental
-        return numba.njit(loop).compile((*arguments, vector, matrix))
+        return compiling(lambda: _cached(loop, signature).compile((*arguments, vector, matrix)))
+
+
+def _cached(function: Any, signature: Any) -> Any:
+    """For Numba to compile, and to keep in PyTensor's folder, in a file for each signature."""
+    import numba
+    from pytensor import config
+
+    try:
+        from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS
+    except ImportError:
+        return numba.njit(function)
+    CACHED_SRC_FUNCTIONS[function] = digest(str(signature)).hex()
+    return numba.njit(function, cache=config.numba__cache)
 
 
 def stabilised(graph: Any) -> Any:

@@ -71,6 +71,7 @@ class StanModel(Model):
     def __init__(self, stan: Any, code: str = "") -> None:
         self._stan, self._code = stan, code
         self._heads: dict[int, Any] = {}
+        self._last: tuple[Floats, Floats] = np.empty(0), np.empty(0)
         if not stan.param_unc_num():
             raise InputError("The Stan program has no parameters, so it has no posterior.")
         self._parameters = _columns(stan.param_names())
@@ -143,10 +144,7 @@ class StanModel(Model):
             given = np.asarray(values[name], float) if name in self.slices else example[0]
             given = np.broadcast_to(given, lead + columns.shape).reshape(-1, *columns.shape)
             table[:, columns] = _unrounded(given, example)
-        points = np.full((len(table), self.dim), np.nan)
-        for point, row in zip(points, table, strict=True):
-            with suppress(RuntimeError):
-                point[self._order] = self._stan.param_unconstrain(row)
+        points = self._unconstrained(table).copy()
         # Stan gives a unit vector one more entry than it needs: a length, which follows a chi law
         # whatever the rest may be. Draws have lost it, and only with it do they follow the density.
         rng = np.random.default_rng(0)
@@ -157,6 +155,16 @@ class StanModel(Model):
                 lengths = np.sqrt(rng.chisquare(size, (len(points), example[0].size // size)))
                 points[:, at] *= np.repeat(lengths, size, axis=1)
         return points.reshape(*lead, self.dim)
+
+    def _unconstrained(self, table: Floats) -> Floats:
+        """The last ones are kept: this is dearer than a gradient, and a check asks again."""
+        if not np.array_equal(table, (last := self._last)[0]):
+            points = np.full((len(table), self.dim), np.nan)
+            for point, row in zip(points, table, strict=True):
+                with suppress(RuntimeError):
+                    point[self._order] = self._stan.param_unconstrain(row)
+            self._last = last = table, points
+        return last[1]
 
     @cached_property
     def transformed(self) -> Booleans:

@@ -62,6 +62,7 @@ class Settings:
     least_missed: float = 1e-7  # the share of the mass for which draws may withdraw an answer
 
     # Marginals.
+    table_error: float = 0.0  # what a CDF may lose to a coarser table, which is quicker to make
     least_in_tail: int = 25  # effective points behind a table's last knot, so 20% error there
     tail_share: float = 1e-3  # a moment is withheld if this much of it may lie far out, unseen
 
@@ -77,4 +78,4 @@ class Settings:
         """
         error = min(max(0.2 / draws**0.5, self.error), 0.8 * self.most_error)
         sampled = min(max(2.5 / draws**0.5, self.sampled_error), 0.5 * self.most_sampled_error)
-        return replace(self, error=error, sampled_error=sampled)
+        return replace(self, error=error, sampled_error=sampled, table_error=error / 100)

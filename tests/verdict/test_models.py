@@ -51,6 +51,13 @@ def test_the_closed_forms_draws_agree_with_the_model(prepared, draws):
     assert "theta[A]" in str(report)
 
 
+def test_the_quicker_tables_of_a_check_are_close_to_the_closed_form(model):
+    derived, probs = preparing.prepare(model, draws=4000), np.linspace(0.001, 0.999, 200)
+    for name in ("mu", "tau", "theta[3]"):
+        cdf = derived.marginal(name).cdf(EXACT.marginal(name).ppf(probs))
+        assert np.abs(cdf - probs).max() < 1e-4
+
+
 def test_a_deterministic_is_judged_if_the_draws_have_it(prepared, draws):
     lead = draws["theta"][..., 0] - draws["theta"][..., 1]
     assert surely(draws | {"lead": lead}, prepared).verdict == "agree"

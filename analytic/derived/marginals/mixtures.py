@@ -118,7 +118,8 @@ class Mixer:
         weights = self.rule.weights[self.kept] / self.rule.weights[self.kept].sum()
         for column, link in enumerate(pilot.links):
             centre, spread, error = pilot.centre[column], pilot.spread[column], found.error[column]
-            table = self.stored[column], weights, float(error), len(weights) * len(pilot)
+            limit = tables.tolerance(error, len(weights) * len(pilot), self.problem.settings)
+            table = self.stored[column], weights, limit
             if self.affine:
                 make = partial(_normals, link, centre, spread, *table)
             else:
@@ -135,18 +136,12 @@ def _mixed(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 
 def _normals(
-    link: Link,
-    centre: float,
-    spread: float,
-    laws: Floats,
-    weights: Floats,
-    error: float,
-    terms: int,
+    link: Link, centre: float, spread: float, laws: Floats, weights: Floats, limit: float
 ) -> Knots:
     sound = np.isfinite(laws).all(axis=1)
     (mean, sd), weights = laws[sound].T.astype(float), weights[sound]
     sd = np.maximum(sd, np.finfo(np.float32).tiny)
-    if tables.tolerance(error, terms) > 1e-6:  # merging is good to about that
+    if limit > 1e-6:  # merging is good to about that
         mean, sd, weights = _merged(mean, sd, weights)
 
     def tails(knots: Floats) -> tuple[Floats, Floats]:
@@ -157,7 +152,7 @@ def _normals(
         below, above = map(np.concatenate, zip(*parts, strict=True))
         return below, above
 
-    return tables.tabulated(tails, error, terms)
+    return tables.tabulated(tails, limit)
 
 
 def _merged(mean: Floats, sd: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
@@ -175,7 +170,7 @@ def _merged(mean: Floats, sd: Floats, weights: Floats) -> tuple[Floats, Floats, 
     return middle, np.sqrt(variance), total
 
 
-def _curves(scores: Floats, curves: Floats, weights: Floats, error: float, terms: int) -> Knots:
+def _curves(scores: Floats, curves: Floats, weights: Floats, limit: float) -> Knots:
     """Each node's curve holds the linked values at `scores`. Its inverse is interpolated."""
     sound = np.isfinite(curves).all(axis=1)
     curves, weights = curves[sound].astype(float), weights[sound]
@@ -207,4 +202,4 @@ def _curves(scores: Floats, curves: Floats, weights: Floats, error: float, terms
         found = np.where(passed == 0, -np.inf, np.where(passed == length, np.inf, found))
         return _mixed(found, weights)
 
-    return tables.tabulated(tails, error, terms)
+    return tables.tabulated(tails, limit)

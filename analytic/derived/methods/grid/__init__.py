@@ -73,7 +73,8 @@ class GridRule(ProposedRule):
         return points, np.nan_to_num(np.exp(problem.logp(points) - self.log_mass - logq))
 
     def tabulator(self, scalars: int) -> Tabulator:
-        return partial(lines.tabulated, lines.of(self.lattice, scalars))
+        settings = self.problem.settings
+        return partial(lines.tabulated, lines.of(self.lattice, scalars, settings), settings)
 
 
 def rank(problem: Problem) -> float | None:

@@ -12,10 +12,12 @@ import numpy as np
 
 from bayestwin.analytic.derived.marginals import tables
 from bayestwin.analytic.derived.methods.grid.lattice import Lattice
+from bayestwin.analytic.derived.settings import Settings
 from bayestwin.analytic.numerics.spline import Knots
 from bayestwin.arrays import Floats, Indices
 
 MOST_PIECES = 1_500_000
+PIECE_ERROR = 0.1  # times the square of a piece's length: even ones are only second-order accurate
 OFFSETS = np.arange(-3, 5)  # the nodes that inform the cell between offsets 0 and 1
 
 
@@ -95,25 +97,28 @@ class Lines:
         return found
 
 
-def of(lattice: Lattice, scalars: int) -> list[Lines]:
-    """Along each axis, cut as finely as is affordable for so many scalars."""
-    cuts = int(np.clip(MOST_PIECES / len(lattice.keys) / max(scalars / 4, 1), 8, 512))
+def of(lattice: Lattice, scalars: int, settings: Settings) -> list[Lines]:
+    """Along each axis, cut as finely as is of use, and affordable for so many scalars."""
+    affordable = MOST_PIECES / len(lattice.keys) / max(scalars / 4, 1)
+    widest = np.sqrt(settings.table_error / PIECE_ERROR)
+    cuts = int(np.clip(min(affordable, lattice.chart.step / widest if widest else np.inf), 8, 512))
     return [Lines(lattice, axis, cuts) for axis in range(lattice.chart.size)]
 
 
-def tabulated(axes: list[Lines], values: Floats, error: float) -> tuple[float, Callable[[], Knots]]:
+def tabulated(
+    axes: list[Lines], settings: Settings, values: Floats, error: float
+) -> tuple[float, Callable[[], Knots]]:
     """A `rule.Tabulator`, along the axis on which `values` vary most. `error` is the least."""
     along = max(axes, key=lambda each: each.change(np.arcsinh(values)))
-    # Even pieces are only second-order accurate.
-    own = 0.1 * (along.lattice.chart.step / along.cuts) ** 2
+    own = PIECE_ERROR * (along.lattice.chart.step / along.cuts) ** 2
     if len(axes) > 1:
         cdfs = np.array([each.tails(np.linspace(-2, 2, 9))[0] for each in along.pieces(values)])
         own += np.sqrt(2 * np.pi) * np.abs(cdfs - cdfs.mean(axis=0)).max()
     error = max(float(own), error)
-    return error, partial(_tabulate, along, values, error)
+    return error, partial(_tabulate, along, values, tables.tolerance(error, len(values), settings))
 
 
-def _tabulate(along: Lines, values: Floats, error: float) -> Knots:
+def _tabulate(along: Lines, values: Floats, limit: float) -> Knots:
     parts = zip(*((each.low, each.high, each.mass) for each in along.pieces(values)), strict=True)
     pieces = Pieces(*map(np.concatenate, parts))
-    return tables.tabulated(lambda knots: pieces.tails(np.sinh(knots)), error, len(values))
+    return tables.tabulated(lambda knots: pieces.tails(np.sinh(knots)), limit)

@@ -1,4 +1,5 @@
 import gc
+import os
 import signal
 import sys
 from pathlib import Path
@@ -13,6 +14,8 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # PyTensor and Numba make millions of lasting objects, which each collection would walk again.
 gc.set_threshold(200_000)
+# xdist has a worker on every core, so a second thread of BLAS would only spin. Workers inherit this.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)

@@ -41,7 +41,8 @@ def test_a_public_call_has_an_example_that_runs(call, tmp_path, monkeypatch):
     example = doctest.DocTestParser().get_doctest(call.__doc__, names, call.__name__, None, 0)
     flags = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
     # A target keeps its compiled density, and an interpreted one would slow every later test.
-    with pytensor.config.change_flags(**{} if "targets" in call.__doc__ else {"mode": PYTHON}):
+    compiles = "targets" in call.__doc__ or call is compare.derive
+    with pytensor.config.change_flags(**{} if compiles else {"mode": PYTHON}):
         result = doctest.DocTestRunner(optionflags=flags).run(example)
     assert example.examples
     assert not any(each.options.get(doctest.SKIP) for each in example.examples)

@@ -74,7 +74,7 @@ def row(language: str, groups: int, draws: int) -> list[str]:
             )
         run = partial(execute, folder)
         run(sys.executable, "checked.py")  # it fills the compile caches
-        run(*PYTEST, "test_model", "--bayestwin-update")
+        run(*PYTEST, "test_model", "--posterior-record")
         sampling, checking = map(float, run(sys.executable, "checked.py").split()[-2:])
         baseline = seconds(partial(run, sys.executable, "by_hand.py"))
         ratios = [seconds(partial(run, *command)) / baseline for command in JOBS.values()]

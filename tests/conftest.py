@@ -14,7 +14,7 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # PyTensor and Numba make millions of lasting objects, which each collection would walk again.
 gc.set_threshold(200_000)
-# xdist has a worker on every core, so a second thread of BLAS would only spin. Workers inherit this.
+# xdist has a worker on every core, where a second thread of BLAS would only spin.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 

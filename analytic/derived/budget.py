@@ -54,6 +54,7 @@ class Budget:
     hurried: bool = False
     closed: bool = False
     crew: forks.Crew[Floats, tuple[Floats, Floats]] | None = None
+    _reported: int = 0
     _batch: int = 16
     _pace: float = 0.0  # seconds for one evaluation
 
@@ -114,7 +115,8 @@ class Budget:
     def report(self) -> None:
         if self.closed:
             return
-        self.watch.report(self.stage, self.evaluations)
+        self._reported = max(self._reported, self.evaluations)  # `shared` takes some back a while
+        self.watch.report(self.stage, self._reported)
         # The marginals and the audits of a rule that took all the budget may take as much again.
         if self.evaluations - self.forgiven > 2 * self.allowed:
             raise Exhausted(

@@ -56,6 +56,7 @@ def test_one_core_and_three_give_the_same_numbers(density, dim, method, forked, 
         model, counts = from_density(density, dim, vectorised=True), []
         model.may_fork = True
         exact = derive(model, progress=lambda stage, count: counts.append(count))
+        assert counts == sorted(counts)
         laws = map(exact.marginal, exact.names)
         return exact.method, exact.error, counts[-1], [(*x.moments, x.ppf(0.1)) for x in laws]
 

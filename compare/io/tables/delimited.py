@@ -114,7 +114,7 @@ def _around_comments(text: str) -> Iterator[str]:
     end = 0
     while (mark := text.find("#", end)) >= 0:
         start, end = end, text.index("\n", mark)
-        yield text[start : mark if text[mark - 1] == "\n" else end]
+        yield text[start : mark if not mark or text[mark - 1] == "\n" else end]
     yield text[end:]
 
 

@@ -31,15 +31,16 @@ from bayestwin import check
 from bayestwin.compare import read_draws
 from bayestwin.compare.io.readers.netcdf import write_draws
 from benchmarks.runner import seconds
+from resource import RUSAGE_SELF, getrusage
 runs = []
 print(seconds(lambda: runs.append(sample({draws}))), seconds(lambda: str(check(*runs, model))))
+print(getrusage(RUSAGE_SELF).ru_maxrss / 2**20)
 write_draws("draws.nc", read_draws(*runs))
 """,
     "test_own.py": """
 from own import model
-from bayestwin import check
-from bayestwin.compare import read_draws
 def test_draws():
+    from bayestwin import check, read_draws
     assert check(read_draws("draws.nc"), model, alpha=1e-6).verdict != "disagree"
 def test_model(posterior_snapshot):
     posterior_snapshot.check(model)
@@ -75,17 +76,18 @@ def row(language: str, groups: int, draws: int) -> list[str]:
         run = partial(execute, folder)
         run(sys.executable, "checked.py")  # it fills the compile caches
         run(*PYTEST, "test_model", "--posterior-record")
-        sampling, checking = map(float, run(sys.executable, "checked.py").split()[-2:])
+        sampling, checking, gigabytes = map(float, run(sys.executable, "checked.py").split()[-3:])
         baseline = seconds(partial(run, sys.executable, "by_hand.py"))
         ratios = [seconds(partial(run, *command)) / baseline for command in JOBS.values()]
-    figures = sampling, checking / sampling, baseline, *ratios
+    figures = sampling, checking / sampling, gigabytes, baseline, *ratios
     return [language, f"{groups}", f"{4 * draws:,}", *(f"{each:.2f}" for each in figures)]
 
 
 if __name__ == "__main__":
     arguments = runner.arguments(__doc__, list(LANGUAGES))
     runner.print_header(
-        "Language", "Groups", "Draws", "Sampling, s", "`check` ÷ that", "The script, s", *JOBS
+        *("Language", "Groups", "Draws", "Sampling, s", "`check` ÷ that", "Peak of both, GB"),
+        *("The script, s", *JOBS),
     )
     for language in arguments.parts or LANGUAGES:
         for size in SIZES[: max(round(len(SIZES) * arguments.scale), 1)]:

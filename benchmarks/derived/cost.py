@@ -29,8 +29,8 @@ MODELS = {
 SHARED = {"logistic_ten": 0.0005, "crossed_logistic": 0.015, "spatial": 0.03}  # and their errors
 
 
-def checking(name: str) -> list[float]:
-    """The seconds of sampling, of two checks, of the first less its derivation, of a summary."""
+def checking(name: str) -> tuple[str, list[float]]:
+    """The verdict, and seconds: sampling, two checks, the first less its derivation, a summary."""
     logging.getLogger("pymc").setLevel(logging.CRITICAL)
     model, derivations, real = MODELS[name](), [], solve.posterior
 
@@ -43,9 +43,10 @@ def checking(name: str) -> list[float]:
 
     solve.posterior = recorded
     run, sample, _ = timed(lambda: pm.sample(model=model, chains=4, random_seed=1, quiet=True))
-    first, second = (seconds(lambda: str(check(run, model))) for _ in range(2))
+    (text, first, _), (_, second, _) = (timed(lambda: str(check(run, model))) for _ in range(2))
     [derivation] = derivations  # the second check made none
-    return [sample, first, second, first - derivation, seconds(lambda: az.summary(run))]
+    verdict = text.partition(":")[0].lower() + ", no reference" * ("score identities" in text)
+    return verdict, [sample, first, second, first - derivation, seconds(lambda: az.summary(run))]
 
 
 def deriving(name: str, cores: int) -> tuple[float, float]:
@@ -57,16 +58,16 @@ def deriving(name: str, cores: int) -> tuple[float, float]:
 
 def checks(names: list[str]) -> None:
     print_header(
-        *("Model", "`pm.sample`, s", "`check` ÷ that", "A second one ÷ the first"),
+        *("Model", "Verdict", "`pm.sample`, s", "`check` ÷ that", "A second one ÷ the first"),
         *("`az.summary`, s", "`check` less its `derive` ÷ that"),
     )
     ratios = []
     for name in names or MODELS:
         apart(warm, MODELS[name])
-        sample, first, second, judging, summary = apart(checking, name)
+        verdict, (sample, first, second, judging, summary) = apart(checking, name)
         ratios.append([first / sample, second / first, judging / summary])
         figures = sample, *ratios[-1][:2], summary, ratios[-1][2]
-        print_row([name.replace("_", " "), *(f"{each:.2f}" for each in figures)])
+        print_row([name.replace("_", " "), verdict, *(f"{each:.2f}" for each in figures)])
     median, most = np.median(ratios, axis=0).round(2), np.max(ratios, axis=0).round(2)
     print(f"\nThe three ratios have the medians {median} and the maxima {most}.")
 

@@ -1,4 +1,4 @@
-"""`derive` on textbook models: its error against a very long NUTS run, and its time and memory.
+"""`derive` on textbook models: its error against a very long NUTS run, and its memory.
 
 Run it as `python -m benchmarks.derived.run`. Each job has a fresh process, which starts with the
 libraries imported and their compile caches warm.
@@ -14,28 +14,28 @@ import numpy as np
 from bayestwin.compare import derive
 from bayestwin.errors import NoAnswerError
 from benchmarks.derived import late, textbook
-from benchmarks.derived.witness import apart, default_run, long_run, timed, warm
+from benchmarks.derived.witness import apart, long_run, warm
 from benchmarks.runner import print_header, print_row
 
 
 def derived(build: textbook.Builder) -> dict | str:
     model = build()
     try:
-        exact, wall, cpu = timed(lambda: derive(model))
+        exact = derive(model)
     except NoAnswerError as refusal:
         return str(refusal)
     moments = {
         name: (exact.marginal(name).mean(), exact.marginal(name).std()) for name in exact.names
     }
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return {"moments": moments, "error": exact.error, "time": (wall, cpu), "megabytes": megabytes}
+    return {"moments": moments, "error": exact.error, "megabytes": megabytes}
 
 
 def baseline(build: textbook.Builder, seconds: float, folder: Path | None) -> dict:
     path = folder and folder / f"{build.__name__}.pickle"
     if path and path.exists():
         return pickle.loads(path.read_bytes())
-    found = apart(long_run, build, seconds) | apart(default_run, build)
+    found = apart(long_run, build, seconds)
     if path:
         path.write_bytes(pickle.dumps(found))
     return found
@@ -60,9 +60,8 @@ def main() -> None:
     options = parser.parse_args()
     print_header(
         *("Model", "Kind", "Parameters", "Stated error", "NUTS draws", "Gap", "NUTS's own error"),
-        *("Largest gap, in those errors", "CPU seconds", "CPU ratio", "Wall ratio", "MB"),
+        *("Largest gap, in those errors", "MB"),
     )
-    ratios = []
     for kind, build in (
         (k, b) for each in (textbook, late) for k, bs in each.MODELS.items() for b in bs
     ):
@@ -76,17 +75,12 @@ def main() -> None:
         if isinstance(ours := apart(derived, build), str):
             print_row([*head, f"refused: {ours}"])
             continue
-        ratios.append(np.divide(ours["time"], theirs["time"])[::-1])
         middle = [
             f"{ours['error']:.0e}" if ours["error"] < 1e-4 else f"{ours['error']:.4f}",
             f"{theirs['draws']:,}",
             *gaps(ours["moments"], theirs["scalars"]),
         ]
-        costs = [f"{ours['time'][1]:.1f}", *(f"{ratio:.2f}" for ratio in ratios[-1])]
-        print_row([*head, *middle, *costs, f"{ours['megabytes']:.0f}"])
-    if ratios:
-        median, most = np.median(ratios, axis=0).round(2), np.max(ratios, axis=0).round(2)
-        print(f"\nThe CPU and wall ratios have the medians {median} and the maxima {most}.")
+        print_row([*head, *middle, f"{ours['megabytes']:.0f}"])
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import pytest
 from bayestwin import check, from_density, from_numpyro, from_stan
 from bayestwin.analytic.derived import solve
 from bayestwin.models.backends import as_model
+from bayestwin.models.backends.pymc.graphs import outline
 
 STAN = "data { real y; } parameters { real mu; } model { mu ~ normal(0, 1); y ~ normal(mu, 1); }"
 
@@ -91,6 +92,30 @@ def walk(step=0.5, name="y", labels="ab", sigma=1.0, doubled=2):
 )
 def test_any_change_gives_another_fingerprint(change):
     assert walk() == walk() != walk(**change)
+
+
+def test_a_step_that_is_shared_or_repeated_gives_one_outline():
+    x = pt.dvector()
+    shared = x[::2] + 1
+    assert outline([shared * pt.exp(shared)]) == outline([(x[::2] + 1) * pt.exp(x[::2] + 1)])
+    assert outline([shared * pt.exp(shared)]) != outline([shared * pt.exp(x[::2] + 2)])
+    a, b = pt.dscalars(2)
+    assert outline([a - b]) != outline([a - a])
+    assert outline([pt.linalg.slogdet(pt.diag(x))[0]]) != outline(
+        [pt.linalg.slogdet(pt.diag(x))[1]]
+    )
+
+
+def test_the_users_model_is_left_as_it_was_and_keeps_its_fingerprint():
+    with pm.Model() as model:
+        sd = pm.Exponential.dist(1, shape=2)
+        chol, _, _ = pm.LKJCholeskyCov("chol", n=2, eta=2, sd_dist=sd)
+        pm.Normal("y", chol @ pm.Normal("z", shape=2), observed=[1, 2])
+    written, used = outline(model.basic_RVs), as_model(model)
+    fingerprint = used.fingerprint()
+    used.logp(used.start[None])
+    assert outline(model.basic_RVs) == written
+    assert used.fingerprint() == as_model(model).fingerprint() == fingerprint
 
 
 def test_a_function_of_the_users_own_is_derived_every_time():

@@ -8,7 +8,7 @@ import pytensor.tensor as pt
 from pytensor import config
 from pytensor.compile import SharedVariable
 from pytensor.compile.ops import ViewOp
-from pytensor.graph import clone_replace, node_rewriter, rewrite_graph
+from pytensor.graph import Constant, clone_replace, node_rewriter, rewrite_graph
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.rewriting.basic import out2in
 from pytensor.graph.traversal import ancestors, toposort, walk
@@ -69,7 +69,7 @@ def folded(graphs: Sequence[Any]) -> list[Any]:
 
     if not any(map(_is_logistic, toposort(graphs))):
         return list(graphs)
-    stable = private.stabilised(clone_replace(list(graphs)))
+    stable = private.stabilised(list(graphs))
     rewrite = out2in(node_rewriter([Elemwise])(fold))
     result: Any = rewrite_graph(stable, include=(), custom_rewrite=rewrite)
     return list(result)
@@ -171,28 +171,34 @@ def _inner(op: Any) -> list[Any]:
     return list(op.fgraph.outputs) if isinstance(op, HasInnerGraph) else []
 
 
-def outline(graphs: Sequence[Any]) -> list[Any]:
+def outline(graphs: Sequence[Any]) -> tuple[Any, ...]:
     """The steps of graphs of one input, and digests of their data. Equal outlines compute alike.
 
-    A constant shares the memory of the user's array, so the same graph may yet have changed.
+    A constant shares the memory of the user's array, so the same graph may yet have changed. A step
+    that is made twice counts once, since PyMC merges such twins in one call and not in the next.
     """
-    places: dict[Any, int] = {}
-    steps: list[Any] = []
+    places: dict[Any, Any] = {}
+    steps: dict[Any, int] = {}
 
-    def place(variable: Any) -> int:
+    def numbered(*step: Any) -> int:
+        return steps.setdefault(step, len(steps))
+
+    def place(variable: Any) -> Any:
         if variable not in places:
-            is_shared = isinstance(variable, SharedVariable)
-            value = variable.get_value() if is_shared else getattr(variable, "data", None)
-            places[variable] = len(places)
-            steps.append((variable.type, None if variable.owner else digest(value)))
+            held: Any = len(steps)  # which tells the inputs of an inner graph apart
+            if isinstance(variable, SharedVariable):
+                held = digest(variable.get_value())
+            elif isinstance(variable, Constant):
+                held = digest(variable.data)
+            places[variable] = numbered(variable.type, held)
         return places[variable]
 
     for node in toposort(graphs):
-        inputs, outputs = ([*map(place, each)] for each in (node.inputs, node.outputs))
-        steps.append(
-            (node.op, inputs, outputs, outline(inner) if (inner := _inner(_core(node.op))) else ())
-        )
-    return [[*map(place, graphs)], steps]
+        inner = outline(within) if (within := _inner(_core(node.op))) else ()
+        types = tuple(each.type for each in node.outputs)
+        step = numbered(node.op, tuple(map(place, node.inputs)), types, inner)
+        places |= {each: (step, at) for at, each in enumerate(node.outputs)}
+    return tuple(map(place, graphs)), tuple(steps)
 
 
 def computes_in_single(graphs: Any) -> bool:

@@ -103,14 +103,17 @@ def _cached(function: Any, signature: Any) -> Any:
 
 
 def stabilised(graph: Any) -> Any:
-    """`graph` after the rewrites that PyMC makes before it takes a gradient."""
+    """`graph` after the rewrites that PyMC makes before it takes a gradient.
+
+    They work in place, and so on a copy: some of the nodes belong to the user's own model.
+    """
+    from pytensor.graph import clone_replace, rewrite_graph
+
     try:
         from pymc.pytensorf import rewrite_pregrad
     except ImportError:
-        from pytensor.graph import rewrite_graph
-
-        return rewrite_graph(graph, include=("canonicalize", "stabilize"))
-    return rewrite_pregrad(graph)
+        return rewrite_graph(clone_replace(graph), include=("canonicalize", "stabilize"))
+    return rewrite_pregrad(clone_replace(graph))
 
 
 def assigning_at_once(graphs: list[Any]) -> Any:

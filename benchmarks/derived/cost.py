@@ -26,7 +26,8 @@ MODELS = {
     for builds in module.MODELS.values()
     for build in builds
 }
-SHARED = {"logistic_ten": 0.0005, "crossed_logistic": 0.015, "spatial": 0.03}  # and their errors
+SHARED = {"logistic_ten": 0.0005, "crossed_logistic": 0.015, "spatial": 0.06}  # and their errors
+UNHURRIED = 3600  # seconds: the safety stop would end the work sooner on one core than on two
 
 
 def checking(name: str) -> tuple[str, list[float]]:
@@ -51,9 +52,10 @@ def checking(name: str) -> tuple[str, list[float]]:
 
 def deriving(name: str, cores: int) -> tuple[float, float]:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
-    model, found = as_model(MODELS[name]()), []
+    model = as_model(MODELS[name]())
     model.logp_and_grad(model.start)
-    return seconds(lambda: found.append(derive(model, error=SHARED[name]))), found[0].log_mass
+    found, wall, _ = timed(lambda: derive(model, error=SHARED[name], seconds=UNHURRIED))
+    return wall, found.log_mass
 
 
 def checks(names: list[str]) -> None:

@@ -96,10 +96,12 @@ def comparison_figures(rows: int) -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "data.csv")
         # The first run of each size fills the compiler's cache.
-        _, (small, _), _, (large, peak) = (
-            compare(count, path) for count in (rows // 10, rows // 10, rows, rows)
-        )
-        by_hand, _ = timed(sys.executable, "-c", BY_HAND, path)
+        _, (small, _), _ = (compare(count, path) for count in (rows // 10, rows // 10, rows))
+        pairs = [
+            (compare(rows, path), timed(sys.executable, "-c", BY_HAND, path))
+            for _ in range(REPEATS)
+        ]
+    (large, peak), (by_hand, _) = np.median(pairs, axis=0)
     case = f"`compare regression`, {rows:,} × 5"
     return [
         Figure(

@@ -77,6 +77,7 @@ def checks(names: list[str]) -> None:
 def cores(names: list[str]) -> None:
     print_header("Model", "Error aimed at", "One core, s", "Two cores, s", "Gain", "Same answer")
     for name in names or SHARED:
+        apart(warm, MODELS[name])  # Numba's fresh code rounds otherwise than what it has cached
         (one, mass), (two, other) = (apart(deriving, name, count) for count in (1, 2))
         times = f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}"
         print_row(

@@ -1,5 +1,6 @@
 """Reading large files of data and of draws, beside pandas and ArviZ, in interleaved repeats."""
 
+import gc
 import resource
 import subprocess
 import sys
@@ -98,6 +99,7 @@ def timed(work: Work) -> tuple[float, float]:
         sides = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
         return sum(sum(resource.getrusage(side)[:2]) for side in sides)
 
+    gc.collect()  # or one side's garbage makes the other take fresh pages, which can be slow
     before = cpu()
     return runner.seconds(work), cpu() - before
 

@@ -189,7 +189,7 @@ class Diagnosis:
         said = f"The sampler reported {count:,} divergence{'s' if count > 1 else ''}"
         if agrees:
             return [f"{said}, but they did no harm that a run of this length could show."]
-        said += ", which mark where its steps were too long for the curvature."
+        said += ", where its steps were too long for the curvature."
         if self.gathered:
             return [f"{said} {self.gathered[0].words(self.reference.layout)}."]
         return [f"{said} A higher target_accept shortens them."]

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import nutpie
+from threadpoolctl import ThreadpoolController
 from xarray import DataTree
 
 from bayestwin.arrays import Floats
@@ -28,12 +29,15 @@ def on_the_model(adaptation: str, density: Any, refits: bool) -> Engine:
     """The call that a user of PyMC makes."""
     from bayestwin.models.samplers import siblings
 
-    target = _compiled(density)
+    target, libraries = _compiled(density), ThreadpoolController()
     outline = siblings.outline(density.pymc) if refits else None
-    return Engine(
-        lambda model, request: _sample(target(model), request, adaptation, request.cores),
-        serves=lambda model: refits and siblings.outline(model) == outline,
-    )
+
+    def run(model: Any, request: Request) -> Any:
+        # Each chain has a thread already. Those of BLAS would compete, and double the time.
+        with libraries.limit(limits=1, user_api="blas"):
+            return _sample(target(model), request, adaptation, request.cores)
+
+    return Engine(run, serves=lambda model: refits and siblings.outline(model) == outline)
 
 
 def free_variables(adaptation: str, density: Any) -> Callable[[Request], Draws]:

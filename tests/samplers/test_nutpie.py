@@ -1,8 +1,10 @@
 import signal
 
 import numpy as np
+import nutpie
 import pymc as pm
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from bayestwin import from_density
 from bayestwin.analytic import regression
@@ -33,6 +35,17 @@ def test_divergences_at_a_wall_are_counted():
     draws = samplers.find("nutpie").prepare(model).sample(draws=300, chains=2, seed=1)
     assert 0 < draws.sample_stats.diverging.sum() <= 600
     assert draws.posterior["x"].min() >= 0
+
+
+def test_blas_has_one_thread_while_the_chains_run_and_no_longer(monkeypatch):
+    def threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    prepared, seen, sample = target.prepared("nutpie"), [], nutpie.sample
+    monkeypatch.setattr(nutpie, "sample", lambda *a, **k: seen.append(threads()) or sample(*a, **k))
+    with threadpool_limits(2, "blas"):
+        prepared.sample(draws=10, chains=2, seed=1)
+        assert [*seen, threads()] == [{1}, {2}]
 
 
 @pytest.mark.parametrize("name", ["nutpie", "metropolis"])

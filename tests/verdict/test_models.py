@@ -6,6 +6,7 @@ import numpy as np
 import pymc as pm
 import pytest
 from matplotlib.figure import Figure
+from scipy import stats
 
 from bayestwin import derive, from_density, priors
 from bayestwin.analytic import hierarchical
@@ -56,6 +57,14 @@ def test_the_quicker_tables_of_a_check_are_close_to_the_closed_form(model):
     for name in ("mu", "tau", "theta[3]"):
         cdf = derived.marginal(name).cdf(EXACT.marginal(name).ppf(probs))
         assert np.abs(cdf - probs).max() < 1e-4
+
+
+def test_a_checks_table_still_follows_two_sharp_modes():
+    with pm.Model() as model:
+        pm.NormalMixture("x", w=[0.3, 0.7], mu=[-1, 1], sigma=[0.1, 0.3])
+    at = np.linspace(-1.5, 2, 500)
+    truth = 0.3 * stats.norm.cdf(at, -1, 0.1) + 0.7 * stats.norm.cdf(at, 1, 0.3)
+    assert np.abs(preparing.prepare(model, draws=4000).marginal("x").cdf(at) - truth).max() < 1e-4
 
 
 def test_a_deterministic_is_judged_if_the_draws_have_it(prepared, draws):

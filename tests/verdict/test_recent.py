@@ -101,9 +101,8 @@ def test_a_step_that_is_shared_or_repeated_gives_one_outline():
     assert outline([shared * pt.exp(shared)]) != outline([shared * pt.exp(x[::2] + 2)])
     a, b = pt.dscalars(2)
     assert outline([a - b]) != outline([a - a])
-    assert outline([pt.linalg.slogdet(pt.diag(x))[0]]) != outline(
-        [pt.linalg.slogdet(pt.diag(x))[1]]
-    )
+    first, second = pt.split(x, [2, 2], n_splits=2)
+    assert outline([first]) != outline([second])
 
 
 def test_the_users_model_is_left_as_it_was_and_keeps_its_fingerprint():

@@ -33,7 +33,7 @@ def on_the_model(adaptation: str, density: Any, refits: bool) -> Engine:
     outline = siblings.outline(density.pymc) if refits else None
 
     def run(model: Any, request: Request) -> Any:
-        # Each chain has a thread already. Those of BLAS would compete, and double the time.
+        # Each chain has a thread already. On large data, those of BLAS would compete with them.
         with libraries.limit(limits=1, user_api="blas"):
             return _sample(target(model), request, adaptation, request.cores)
 
